@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import motorlearn as ml
-from motorlearn.inference.outliers import exclude_wild_reaches
 from motorlearn.inference.sign import check_sign
+from motorlearn.trials.outliers import exclude_wild_reaches
 
 
 @pytest.mark.parametrize("trials", [(100, 300), (41, 242), (0, 399), (150, 151)])

@@ -1,15 +1,14 @@
-"""The learning index (Huang & Shadmehr, equation 2), its tests, and their check for fatigue."""
+"""The learning index (Huang & Shadmehr, equation 2) and its tests."""
 
 import numpy as np
 import pandas as pd
 
 from motorlearn.analysis import statistics
 from motorlearn.analysis.outcome import Outcome, Skipped
-from motorlearn.analysis.phases import BASELINE, WASHOUT
 from motorlearn.analysis.statistics import Test
 from motorlearn.analysis.study import Study
 from motorlearn.errors import listing
-from motorlearn.trials.gaps import is_break, nearest_gap, nominal_gaps
+from motorlearn.trials.gaps import nearest_gap, nominal_gaps
 
 BIN = 32
 # A set has one gap if this share of its trials have it. A bin is tested if this share of people do.
@@ -46,35 +45,6 @@ def learning_index(study: Study, size: int = BIN) -> Outcome:
     )
     tests = _tests(table)
     return Outcome(table, tests, [sentence, *_gap_sentences(tests)])
-
-
-def fatigue(study: Study) -> Outcome:
-    """Per person and gap before the trial: the mean peak velocity towards the target."""
-    if not study.has("peak_velocity_to_target"):
-        raise Skipped("it needs the column 'peak_velocity_to_target', from `motorlearn measure`")
-    rows = study.trials[~study.trials["kind"].isin([BASELINE, WASHOUT])]
-    rows = rows.dropna(subset=["gap_before", "peak_velocity_to_target"])
-    gaps = nominal_gaps(rows["gap_before"])
-    if len(gaps) < 2:
-        raise Skipped("it needs at least two kinds of gap between perturbed trials")
-    rows = rows[~is_break(rows["gap_before"], gaps)]
-    rows = rows.assign(gap=gaps[nearest_gap(rows["gap_before"], gaps)])
-    # A channel and a field change the speed by themselves, so compare like with like.
-    rows = rows[rows["feedback"] == rows.loc[rows["gap"] == gaps[-1], "feedback"].mode()[0]]
-    if not (rows["gap"] == gaps[0]).any():
-        raise Skipped("short and long gaps never come before the same kind of trial")
-    by_gap = rows.groupby(["subject", "group", "gap"], sort=False)["peak_velocity_to_target"]
-    table = by_gap.mean().reset_index()
-    cells = table.pivot(index="subject", columns="gap", values="peak_velocity_to_target")
-    short, long = cells[gaps[0]], cells[gaps[-1]]
-    effect = f"{gaps[-1]:.3g} s - {gaps[0]:.3g} s"
-    tests = statistics.t_test(effect, long - short)
-    tests = tests or statistics.between_groups(effect, long.fillna(short), long.notna())
-    sentence = (
-        f"Peak velocity towards the target is {short.mean():.3g} after gaps of {gaps[0]:.3g} s "
-        f"and {long.mean():.3g} after {gaps[-1]:.3g} s"
-    )
-    return Outcome(table, tests, [sentence + "".join(f" ({test})" for test in tests) + "."])
 
 
 def _gap_of_each_set(rows: pd.DataFrame) -> pd.Series:

@@ -7,6 +7,7 @@ from functools import partial
 import pandas as pd
 
 from motorlearn.analysis import curves, learning_index, memory, robot
+from motorlearn.analysis.fatigue import fatigue
 from motorlearn.analysis.outcome import Outcome, Skipped
 from motorlearn.analysis.sensitivity import sensitivity
 from motorlearn.analysis.study import Study, study_of
@@ -14,11 +15,11 @@ from motorlearn.analysis.time_constants import time_constants
 from motorlearn.analysis.triplets import triplets
 from motorlearn.api.methods import describe_data
 from motorlearn.errors import InputError, listing
-from motorlearn.inference.outliers import exclude_wild_reaches
 from motorlearn.inference.sign import check_sign
 from motorlearn.results.analysis import TITLES, AnalysisResult
 from motorlearn.results.run import Run
 from motorlearn.trials import Source, describe_source, orientation, read
+from motorlearn.trials.outliers import exclude_wild_reaches
 
 TEST_COLUMNS = ["analysis", "effect", "group", "test", "people", "estimate", "lower", "upper"]
 TEST_COLUMNS += ["statistic", "df_effect", "df", "p", "p_corrected"]
@@ -66,7 +67,7 @@ def analyze(
         ),
         "triplets": triplets,
         "sensitivity": sensitivity,
-        "fatigue": learning_index.fatigue,
+        "fatigue": fatigue,
         "time_constants": time_constants,
     }
     done, skipped = {}, {}

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from motorlearn.inference import bootstrap, hierarchy, outliers, population, uncertainty
+from motorlearn.inference import bootstrap, hierarchy, population, uncertainty
 from motorlearn.inference.constraints import usual_value
 from motorlearn.inference.recipe import Recipe
 from motorlearn.results.result import counted
 from motorlearn.results.run import Run
-from motorlearn.trials import measured_response, orientation
+from motorlearn.trials import measured_response, orientation, outliers
 
 SOURCES = (
     "Kalman RE (1960). A new approach to linear filtering and prediction problems. "

@@ -47,10 +47,14 @@ def as_it_is(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Compiled:
-    """`function(wrap, *arguments)`, compiled on first use; it puts `wrap` around its loop."""
+    """`function(wrap, *arguments)`, compiled on first use; it puts `wrap` around its loop.
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._fast = jax.jit(lambda *a: function(one_kernel, *a), compiler_options=OPTIONS)
+    XLA aborts the process on some single kernels, so only built-in models may be `fast`.
+    """
+
+    def __init__(self, function: Callable[..., Any], fast: bool = True) -> None:
+        wrap = one_kernel if fast else as_it_is
+        self._fast = jax.jit(lambda *a: function(wrap, *a), compiler_options=OPTIONS)
         self._plain = jax.jit(lambda *a: function(as_it_is, *a))
         self._ready: dict[Any, Callable[..., Any]] = {}
         self._lock = threading.Lock()

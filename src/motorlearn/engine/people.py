@@ -9,7 +9,7 @@ import pandas as pd
 
 from motorlearn.errors import InputError, listing
 from motorlearn.models import Layout, Model, Trial
-from motorlearn.trials import describe_source, drive, measured_response
+from motorlearn.trials import describe_source, drive, is_direct, measured_response
 
 # The column for `Trial.level`.
 LEVEL = "level of the split"
@@ -102,6 +102,10 @@ def to_people(table: pd.DataFrame, layout: Layout, longest: int = 0) -> People:
     median_gap = gaps.groupby(person).transform("median").fillna(layout.median_gap)
     feedback = table["feedback"]
     response = measured_response(table)
+    # A direct reach is not the learner's, but the error that it made was seen, as in a clamp.
+    is_normal = feedback == "normal"
+    told = table.get("response", response).where(is_normal & is_direct(table))
+    told = told.mask(table.get("excluded", told.isna()))
     cue = pd.Index(layout.cues).get_indexer(table["cue"]) if "cue" in table else 0
     trial = Trial(
         gap_before=spread(gaps.fillna(median_gap), 1.0),
@@ -114,8 +118,8 @@ def to_people(table: pd.DataFrame, layout: Layout, longest: int = 0) -> People:
     )
     return People(
         trial,
-        normal=spread(feedback == "normal"),
-        drive=spread(drive(table)),
+        normal=spread(is_normal & told.isna()),
+        drive=spread(drive(table) - told.fillna(0.0)),
         response=spread(response.fillna(0.0)),
         measured=spread(response.notna()),
         real=real,

@@ -84,7 +84,7 @@ def _runner(model: Model, loop: Any) -> Compiled:
         states = jax.vmap(jax.vmap(shown, (None, 0, 0)))(params, state, people.trial)
         return Run(response, variance, states)
 
-    return Compiled(run)
+    return Compiled(run, fast=not model.fingerprint)
 
 
 @lru_cache(maxsize=64)
@@ -95,4 +95,4 @@ def _simulator(model: Model) -> Compiled:
     def simulate(wrap: Wrap, values: Any, person: People, draws: Any) -> Any:
         return wrap(jax.vmap(respond, (None, None, 0)))(*_set_up(model, values, person), draws)
 
-    return Compiled(simulate)
+    return Compiled(simulate, fast=not model.fingerprint)

@@ -90,7 +90,7 @@ class Scorer:
 
 @lru_cache(maxsize=128)
 def _kernel(model: Model, method: Method, differences: bool) -> Compiled:
-    return Compiled(scoring_kernel(model, method, differences))
+    return Compiled(scoring_kernel(model, method, differences), fast=not model.fingerprint)
 
 
 def scoring_kernel(

@@ -124,7 +124,7 @@ def _learning(model: Model, setup: Setup) -> Compiled:
         person = with_prepared(person, prepare(model, params, person.trial))
         return wrap(every_trial)(params, person, *others)
 
-    return Compiled(run)
+    return Compiled(run, fast=not model.fingerprint)
 
 
 def _sensed(

@@ -134,7 +134,7 @@ def _sampler(
         first = nuts.init(jax.random.PRNGKey(seed), WARMUP, start, (), {})
         return jax.lax.scan(one_draw, first, length=WARMUP + draws)[1]
 
-    return Compiled(sample)
+    return Compiled(sample, fast=not model.fingerprint)
 
 
 def _places(z: dict[str, Any], population: Population) -> tuple[Any, Any]:

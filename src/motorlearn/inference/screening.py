@@ -3,10 +3,10 @@
 import pandas as pd
 
 from motorlearn.errors import InputError
-from motorlearn.inference.outliers import exclude_wild_reaches
 from motorlearn.inference.sign import check_sign
 from motorlearn.inference.units import check_units
 from motorlearn.trials import describe_source, measured_response
+from motorlearn.trials.outliers import exclude_wild_reaches
 
 
 def screen(

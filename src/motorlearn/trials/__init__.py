@@ -5,7 +5,7 @@ from motorlearn.trials.loading import expand, read_cells, subject_names
 from motorlearn.trials.mapping import MappingSource, load_mapping, mapping_files
 from motorlearn.trials.means import drive, mean_table, orientation
 from motorlearn.trials.reading import Source, read
-from motorlearn.trials.table import describe_source, measured_response
+from motorlearn.trials.table import describe_source, is_direct, measured_response
 from motorlearn.trials.vocabularies import FEEDBACK
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "describe_source",
     "drive",
     "expand",
+    "is_direct",
     "load_mapping",
     "mapping_files",
     "mean_table",

@@ -65,10 +65,17 @@ def in_standard_order(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def measured_response(table: pd.DataFrame) -> pd.Series:
-    """The responses, empty where a trial was not measured or is excluded."""
+    """The ordinary responses: empty where a trial was not measured, is excluded or is direct."""
     if "response" not in table:
         return pd.Series(np.nan, index=table.index)
-    return table["response"].mask(table["excluded"])
+    return table["response"].mask(table["excluded"] | is_direct(table))
+
+
+def is_direct(table: pd.DataFrame) -> pd.Series:
+    """True where the person was told to drop any strategy and move straight to the target."""
+    if "instruction" not in table:
+        return pd.Series(False, index=table.index)
+    return table["instruction"].astype("str").str.strip().str.lower() == "direct"
 
 
 def describe_source(table: pd.DataFrame) -> str:

@@ -7,11 +7,11 @@ import pandas as pd
 from scipy import stats
 
 from motorlearn.errors import InputError, listing
-from motorlearn.inference.outliers import REASON
 from motorlearn.models.directional import Grid, Reaches
 from motorlearn.trials import describe_source
 from motorlearn.trials.cells import Cells
 from motorlearn.trials.gaps import nearest_gap, nominal_gaps
+from motorlearn.trials.outliers import REASON
 
 ERROR, FORCE = ["error_x", "error_y"], ["force_x", "force_y"]
 MOST_TARGETS, MOST_ANGLES, MOST_GAPS = 24, 48, 12
