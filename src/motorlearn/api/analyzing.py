@@ -86,6 +86,7 @@ def analyze(
         phases=study.phase_table(),
         **{name: done[name].table if name in done else pd.DataFrame() for name in TITLES},
         tests=pd.DataFrame(tests, columns=TEST_COLUMNS),
+        paper_tests=pd.DataFrame(tests, columns=TEST_COLUMNS),
         skipped=pd.DataFrame(skipped.items(), columns=["analysis", "reason"]),
         exclusions=exclusions.reset_index(drop=True),
         sentences={name: tuple(outcome.sentences) for name, outcome in done.items()},

@@ -38,6 +38,7 @@ class AnalysisResult(Result):
         fatigue: Per person and gap, the peak velocity towards the target.
         time_constants: Per person and phase, the exponential that fits best.
         tests: Every statistical test, with its effect size.
+        paper_tests: The tests of the raw values, as papers report them.
         skipped: The analyses that the table does not allow, and why.
         exclusions: The trials that were excluded, and why.
         sentences: What each analysis found, by the name of its table.
@@ -56,6 +57,7 @@ class AnalysisResult(Result):
     fatigue: pd.DataFrame
     time_constants: pd.DataFrame
     tests: pd.DataFrame
+    paper_tests: pd.DataFrame
     skipped: pd.DataFrame
     exclusions: pd.DataFrame
     sentences: Mapping[str, tuple[str, ...]]
