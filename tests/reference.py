@@ -8,7 +8,7 @@ from scipy.stats import multivariate_normal
 NOISE = {"planning_sd": 0.7, "execution_sd": 1.9, "bias": 0.4}
 TWO_RATE = {"retention_fast": 0.6, "retention_slow": 0.98, "rate_fast": 0.3, "rate_slow": 0.05}
 TRACE = {"retention": 0.97, "rate": 0.3, "trace_time": 4.0}
-BAYESIAN = {"c": 0.01, "sensory_sd": 0.05, "step": 2.5}
+BAYESIAN = {"c": 0.01, "sensory_sd": 0.05, "step": 2.5, "night_steps": 1e9}
 VALUES = {
     "single-rate": {"retention": 0.95, "rate": 0.2},
     "two-rate": TWO_RATE,
@@ -24,6 +24,7 @@ VALUES = {
         "drift_sd_slow": 0.01,
         "sensory_sd": 0.2,
         "step": 2.5,
+        "night_steps": 1e9,
     },
 }
 
@@ -102,6 +103,8 @@ def _bayesian(name, p, median):
 
     def over(gap):
         m = gap / p["step"]
+        if gap >= 14_400:
+            m = min(m, p["night_steps"])
         return np.diag(a**m), np.diag(q * (1 - a ** (2 * m)) / (1 - a**2))
 
     ones, r = np.ones((len(a), 1)), p["sensory_sd"] ** 2

@@ -140,3 +140,31 @@ def test_the_bayesian_learner_takes_other_timescales():
     variance = max(np.roots([1, r - a**2 * r - q, -q * r]))
     model = bayesian_learner("one", shortest=10, longest=10, count=1, exponent=2)
     assert noise_free(schedule, model, c=0.1)[1] == pytest.approx(a * variance / (variance + r))
+
+
+def test_the_2007_preset_has_timescales_from_2_to_333333_steps():
+    # In the dark each estimate fades by its own retention, until only the slowest is left.
+    schedule = clamp(1, 3).assign(feedback=["clamp", "none", "none"], iti=[1, 1e7, 333_333])
+    schedule = pd.concat([clamp(0, 9).assign(iti=1), schedule], ignore_index=True)
+    before, after = noise_free(schedule, "bayesian-2007")[-2:]
+    assert after / before == pytest.approx(np.exp(-1), rel=1e-4)
+
+
+def two_days(night):
+    return pd.DataFrame({"perturbation": -0.5, "iti": [1.0] * 300 + [night] + [1.0] * 20})
+
+
+@pytest.mark.parametrize("name", ["bayesian", "bayesian-two-state"])
+def test_a_night_can_be_given_a_length_in_steps(name):
+    as_steps = noise_free(two_days(1500), name)
+    np.testing.assert_allclose(noise_free(two_days(86_400), name, night_steps=1500), as_steps)
+    assert abs(noise_free(two_days(86_400), name)[300]) < 0.05 * abs(as_steps[300])
+    # A break of under 4 hours is no night.
+    np.testing.assert_allclose(noise_free(two_days(1500), name, night_steps=10), as_steps)
+
+
+def test_the_likelihood_with_a_shortened_night_is_that_of_a_dense_gaussian():
+    values = reference.VALUES["bayesian"] | reference.NOISE | {"night_steps": 40}
+    table = reference.awkward_schedule(1).assign(response=np.random.default_rng(0).normal(size=60))
+    expected = reference.dense_loglik("bayesian", values, table)
+    assert loglik("bayesian", values, table) == pytest.approx(expected, abs=1e-8, rel=0)

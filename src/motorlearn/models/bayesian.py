@@ -69,4 +69,4 @@ def bayesian_learner(
 
 bayesian = bayesian_learner()
 # The constants of the authors' later journal version.
-bayesian_2007 = bayesian_learner("bayesian-2007", shortest=2, c=0.001)
+bayesian_2007 = bayesian_learner("bayesian-2007", shortest=2, longest=333_333, c=0.001)

@@ -9,6 +9,8 @@ and a gap of m steps, any positive number, does
 
 estimates *= aᵐ;  P_ij *= a_iᵐ·a_jᵐ;  P_ii += q·(1 - a²ᵐ)/(1 - a²)
 
+A gap has its seconds over `step` steps, and a night at most `night_steps`.
+
 P never depends on the responses, so all gains are known before the first trial.
 """
 
@@ -37,6 +39,19 @@ STEP = Parameter(
     held=True,
     meaning="length of one step of drift; by default the table's median gap",
 )
+# A gap of this many seconds or more is a night.
+NIGHT = 4 * 3600
+# The default sets no limit, so that a night's seconds count like any others.
+NIGHT_STEPS = Parameter(
+    "night_steps",
+    1,
+    1e9,
+    (500, 5000),
+    "log",
+    default=1e9,
+    held=True,
+    meaning="the most steps that a gap of 4 hours or more counts as",
+)
 
 
 def sensory_sd(default: float) -> Parameter:
@@ -46,6 +61,11 @@ def sensory_sd(default: float) -> Parameter:
     return Parameter(
         "sensory_sd", 1e-6, 1e3, typical, "log", default=default, held=True, meaning=meaning
     )
+
+
+def steps_in(p: Values, seconds: Any) -> Any:
+    steps = seconds / p["step"]
+    return jnp.where(seconds >= NIGHT, jnp.minimum(steps, p["night_steps"]), steps)
 
 
 def across_gap(retention: Any, drift: Any, steps: Any) -> tuple[Any, Any]:
@@ -87,7 +107,7 @@ def steady_covariance(kept: Any, gained: Any, sensory_variance: Any) -> Any:
 def follow(p: Values, retention: Any, drift: Any, trials: Trial) -> tuple[Values, Any]:
     """Each trial's `gain` and the share `kept` until the next; and the covariance before each."""
     sensory_variance = p["sensory_sd"] ** 2
-    kept, gained = across_gap(retention, drift, trials.gap_after[:, None] / p["step"])
+    kept, gained = across_gap(retention, drift, steps_in(p, trials.gap_after)[:, None])
 
     def observe_and_wait(covariance: Any, trial: tuple[Any, Any, Any]) -> tuple[Any, Any]:
         feedback, kept, gained = trial
@@ -97,7 +117,7 @@ def follow(p: Values, retention: Any, drift: Any, trials: Trial) -> tuple[Values
         waited = kept[:, None] * kept * observed + jnp.eye(len(kept)) * gained
         return waited, (gain, covariance)
 
-    usual_gap = across_gap(retention, drift, trials.median_gap[0] / p["step"])
+    usual_gap = across_gap(retention, drift, steps_in(p, trials.median_gap[0]))
     first = steady_covariance(*usual_gap, sensory_variance)
     _, (gain, covariance) = jax.lax.scan(observe_and_wait, first, (trials.feedback, kept, gained))
     return {"gain": gain, "kept": kept}, covariance
@@ -126,7 +146,7 @@ def believer(
     """A Bayesian learner whose `step` is, by default, the median gap of the table that it meets."""
 
     def with_step(step: Parameter) -> Model:
-        every = (*parameters, step, SENSED_NOISE)
+        every = (*parameters, step, NIGHT_STEPS, SENSED_NOISE)
         return Model(
             name,
             every,
