@@ -2,7 +2,14 @@
 
 from typing import NamedTuple
 
-from motorlearn.results.reproduction import NEEDS_DATA, NOT_REPRODUCED, REPRODUCED, Drawing
+from motorlearn.results.reproduction import (
+    MODEL,
+    NEEDS_DATA,
+    NOT_REPRODUCED,
+    RECORDINGS,
+    REPRODUCED,
+    Drawing,
+)
 
 
 class Claim(NamedTuple):
@@ -12,6 +19,7 @@ class Claim(NamedTuple):
     verdict: str
     where: str
     criterion: str
+    kind: str
 
 
 class Part(NamedTuple):
@@ -21,15 +29,22 @@ class Part(NamedTuple):
     drawings: list[Drawing]
 
 
-def about_model(
-    where: str, claim: str, *, published: str = "", ours: str, criterion: str, holds: object
+def judged(
+    where: str,
+    claim: str,
+    *,
+    published: str = "",
+    ours: str,
+    criterion: str,
+    holds: object,
+    kind: str = MODEL,
 ) -> Claim:
     verdict = REPRODUCED if holds else NOT_REPRODUCED
-    return Claim(claim, published or "no number given", ours, verdict, where, criterion)
+    return Claim(claim, published or "no number given", ours, verdict, where, criterion, kind)
 
 
 def about_recordings(where: str, claim: str, *, published: str, simulated: str) -> Claim:
-    return Claim(claim, published, f"simulated: {simulated}", NEEDS_DATA, where, "")
+    return Claim(claim, published, f"simulated: {simulated}", NEEDS_DATA, where, "", RECORDINGS)
 
 
 def joined(parts: list[Part]) -> Part:

@@ -5,10 +5,27 @@ from collections.abc import Iterator
 import pandas as pd
 
 from motorlearn.report.page import Page, Part, Picture, Table
-from motorlearn.results.reproduction import NEEDS_DATA, Paper, Reproduction
+from motorlearn.results.reproduction import (
+    ARITHMETIC,
+    MODEL,
+    RECORDINGS,
+    RECOVERY,
+    Paper,
+    Reproduction,
+)
 
 # A longer table would scroll, and hide verdicts.
 ROWS = 6
+INTRODUCTIONS = {
+    MODEL: "Claims about the models. Each says what a learner does, and needs no recordings. "
+    "The verdict is computed from our criterion.",
+    RECOVERY: "Recovery checks. Each simulates people and asks whether an analysis finds what was "
+    "put in. They test the paper's methods, and are no evidence for its theory.",
+    ARITHMETIC: "A check of the printed numbers against each other.",
+    RECORDINGS: "Claims about behaviour. These need the original recordings, which are not public. "
+    "The simulations show what the analysis gives if the theory is true, and are no evidence "
+    "that it is.",
+}
 
 
 def page(result: Reproduction) -> Page:
@@ -28,14 +45,12 @@ def _tables(claims: pd.DataFrame) -> Iterator[Table]:
 
 def _paper(paper: Paper, claims: pd.DataFrame) -> Iterator[Part]:
     yield paper.reference
-    columns, about_people = ["where", "claim", "published", "ours"], claims["verdict"] == NEEDS_DATA
-    yield "These claims need no recordings. Each verdict is computed from our criterion."
-    yield from _tables(claims.loc[~about_people, [*columns, "criterion", "verdict"]])
-    yield (
-        "These need the original recordings, which are not public. Simulated people show what the "
-        "analysis gives if the theory is true, and are no evidence that it is."
-    )
-    yield from _tables(claims.loc[about_people, columns])
+    for kind, introduction in INTRODUCTIONS.items():
+        rows = claims[claims["kind"] == kind]
+        if len(rows):
+            yield introduction
+            judgement = [] if kind == RECORDINGS else ["criterion", "verdict"]
+            yield from _tables(rows[["where", "claim", "published", "ours", *judgement]])
     for drawing in paper.drawings:
         yield Picture(drawing.name, drawing.draw(drawing.table), drawing.caption)
     yield Table(pd.DataFrame({"Misprints, and how we read them": paper.misprints}))

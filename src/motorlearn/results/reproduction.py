@@ -9,6 +9,9 @@ import pandas as pd
 from motorlearn.results.result import Result, counted
 
 REPRODUCED, NOT_REPRODUCED, NEEDS_DATA = "reproduced", "not reproduced", "needs original data"
+# What a row of the claims tests. A recovery check simulates an effect and finds it again, which
+# tests the analysis and is no evidence for the paper.
+MODEL, RECOVERY, ARITHMETIC, RECORDINGS = "model", "recovery", "arithmetic", "recordings"
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,9 @@ class Reproduction(Result):
 
     Attributes:
         claims: A row per claim: what was published, what we get, the criterion and the verdict.
+            `kind` is "model" for what a learner is claimed to do, "recovery" for a check that an
+            analysis finds what was simulated, "arithmetic" for a check of printed numbers, and
+            "recordings" for a claim about people or monkeys.
         papers: Each paper's figures and misprints, by the name in `claims["paper"]`.
     """
 
@@ -53,21 +59,34 @@ class Reproduction(Result):
         }
 
     def summary(self) -> pd.DataFrame:
-        counts = self.claims.groupby(["paper", "verdict"], sort=False).size()
+        counts = self.claims.groupby(["paper", "kind", "verdict"], sort=False).size()
         return counts.rename("claims").reset_index()
 
     def findings(self) -> list[str]:
         sentences = []
         for name, claims in self.claims.groupby("paper", sort=False):
-            tested = claims[claims["verdict"] != NEEDS_DATA]
-            failed = tested[tested["verdict"] == NOT_REPRODUCED]
-            sentences.append(
-                f"{self.papers[str(name)].title}: {len(tested) - len(failed)} of "
-                f"{counted(len(tested), 'claim')} that need no recordings are reproduced, and "
-                f"{len(claims) - len(tested)} more need the original data."
-            )
+            sentences.append(f"{self.papers[str(name)].title}: {_counts(claims)}")
             sentences += [
-                f"Not reproduced ({row.where}): {row.claim} We get: {row.ours}."
-                for row in failed.itertuples()
+                f"{'Not recovered' if row.kind == RECOVERY else 'Not reproduced'} ({row.where}): "
+                f"{row.claim} We get: {row.ours}."
+                for row in claims[claims["verdict"] == NOT_REPRODUCED].itertuples()
             ]
         return sentences
+
+
+def _counts(claims: pd.DataFrame) -> str:
+    def share(kind: str, noun: str) -> str:
+        verdicts = claims.loc[claims["kind"] == kind, "verdict"]
+        return f"{(verdicts == REPRODUCED).sum()} of {counted(len(verdicts), noun)}"
+
+    untested = (claims["kind"] == RECORDINGS).sum()
+    text = (
+        f"{share(MODEL, 'claim')} about the models are reproduced, and {untested} claims about "
+        "behaviour need the original data."
+    )
+    if (claims["kind"] == RECOVERY).any():
+        text += (
+            f" The analyses find what was simulated in {share(RECOVERY, 'recovery check')}; "
+            "these test the methods, and are no evidence for the theory."
+        )
+    return text

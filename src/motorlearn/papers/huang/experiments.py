@@ -10,7 +10,7 @@ import pandas as pd
 
 import motorlearn
 from motorlearn import Executor
-from motorlearn.papers.claims import Part, about_model, about_recordings, joined
+from motorlearn.papers.claims import Part, about_recordings, joined, judged
 from motorlearn.papers.huang import figures
 from motorlearn.papers.huang.recovery import (
     AFTER,
@@ -72,7 +72,7 @@ def experiment_3(learner: str, seed: int) -> Part:
     )
     ratio, no_ratio = (values.iloc[-1] / values.iloc[0] for values in (means, flat))
     claims = [
-        about_model(
+        judged(
             "equation 15",
             "Triplets show a sensitivity that rises with the gap, if there is a trace.",
             ours=f"the longest gap gives {ratio:.2f} times the shortest in virtual participants "
@@ -132,7 +132,7 @@ def _experiment_1(result: AnalysisResult, paths: pd.DataFrame) -> Part:
             "{:.2f} with the short gap and {:.2f} with the long".format(*last),
         ),
     }
-    ceiling = about_model(
+    ceiling = judged(
         "equation 2",
         "Catch trials hold the learning index to the share of field trials.",
         published="0.83",

@@ -5,7 +5,7 @@ import pandas as pd
 
 import motorlearn
 from motorlearn import Executor
-from motorlearn.papers.claims import Part, about_model
+from motorlearn.papers.claims import Part, judged
 from motorlearn.results.directional import DirectionalResult
 from motorlearn.results.result import counted
 
@@ -55,7 +55,7 @@ def both_ways(seed: int, executor: Executor) -> Part:
         people = motorlearn.simulate("hs-experiment-2", truth, subjects=PEOPLE, seed=seed)
         result = fit(people, [truth, rival], seed, executor)
         claims.append(
-            about_model(
+            judged(
                 f"equation {equation}",
                 f"If the gap {side} a trial sets its sensitivity, experiment 2's analysis says so.",
                 ours=f"{PEOPLE} people simulated from it with 5 mm of noise give "
@@ -73,7 +73,7 @@ def cross_validation(seed: int, executor: Executor) -> Part:
     for model, form, studies in ((AFTER, "equation 13", STUDIES), (TRACE, "the trace form", 1)):
         misses = [miss_in_experiment_1(model, seed + n, executor) for n in range(studies)]
         claims.append(
-            about_model(
+            judged(
                 "figure 4E",
                 f"If people follow {form}, its fit to experiment 2 predicts experiment 1.",
                 ours=f"in {counted(studies, 'simulated study', 'simulated studies')}, the learning "
@@ -103,7 +103,7 @@ def lingering(seed: int, executor: Executor) -> Part:
         trials[f"error_{axis}"] = (trials["perturbation"] - trials["response"]) * across
     result = fit(trials, [AFTER], seed, executor)
     k = by_gap(result, AFTER)
-    claim = about_model(
+    claim = judged(
         "discussion",
         "A trace that lingers beyond the next trial makes sensitivity independent of the gap.",
         ours=f"equation 13 gives such a learner k = {', '.join(f'{value:.2f}' for value in k)}",
@@ -121,7 +121,7 @@ def printed_statistics() -> Part:
     for r_squared, decimals, count, printed in PRINTED:
         low, high = (f(r_squared + side * 10**-decimals, count) for side in (-0.5, 0.5))
         agree.append(round(low, 2) <= printed <= round(high, 2))
-    claim = about_model(
+    claim = judged(
         "experiment 2",
         f"The printed values of F follow from the printed r², with {TRIALS} trials.",
         published=", ".join(f"{printed:g}" for *_, printed in PRINTED),

@@ -5,7 +5,7 @@ import pandas as pd
 
 import motorlearn
 from motorlearn.models import Model
-from motorlearn.papers.claims import Part, about_model
+from motorlearn.papers.claims import Part, judged
 from motorlearn.papers.huang import figures
 from motorlearn.results.reproduction import Drawing
 
@@ -32,7 +32,7 @@ def forgetting(seed: int) -> Part:
     ever = lead.gt(0)
     late = f", not before trial {ever.any().idxmax()}" if ever.any(axis=None) else ""
     claims = [
-        about_model(
+        judged(
             "equation 11",
             "Forgetting alone cannot explain a clear benefit of spacing.",
             ours=f"in {LEARNERS} random two-rate learners that forget with time, the long gap "
@@ -40,7 +40,7 @@ def forgetting(seed: int) -> Part:
             criterion="under 5%, a quarter of the lead in figure 3A",
             holds=lead.max(axis=None) < 0.05,
         ),
-        about_model(
+        judged(
             "equation 11",
             "In a two-rate learner, more time between trials only ever degrades what is learned.",
             ours=f"{ever.any(axis=1).sum()} of {LEARNERS} get slightly ahead with the long gap"
@@ -67,7 +67,7 @@ def bayesian_spacing() -> Part:
     growth = gap[["variance_fast", "variance_slow"]].to_numpy()
     fast, slow = (growth[-1] - growth[len(growth) // 2]) / (growth[-1] - growth[0])
     claims = [
-        about_model(
+        judged(
             "figure 3A",
             "The Bayesian learner adapts faster with long gaps.",
             ours=f"{early.long:.3f} against {early.short:.3f} after 25 trials. The lead holds only "
@@ -77,7 +77,7 @@ def bayesian_spacing() -> Part:
             criterion="the long gap is ahead after 25 trials",
             holds=early.long > early.short,
         ),
-        about_model(
+        judged(
             "figure 3B",
             "Between trials the fast uncertainty saturates, and the slow one keeps growing.",
             ours=f"the second half of a gap adds {fast:.0%} of the fast variance's rise, and "
@@ -113,14 +113,14 @@ def sensitivities(trace: Model) -> Part:
         return f"at the four gaps, {before} by the gap before; {after} by the gap after"
 
     claims = [
-        about_model(
+        judged(
             "methods",
             "The Bayesian learner learns more from a trial that follows a long gap.",
             ours=listed(bayesian),
             criterion="every longer gap before gives at least 1% more than the shortest",
             holds=(bayesian["before"].iloc[1:] > 1.01).all(),
         ),
-        about_model(
+        judged(
             "figure 3C",
             "The trace learner learns more from a trial that precedes a long gap.",
             ours=listed(traced),

@@ -7,14 +7,16 @@ import pandas as pd
 
 import motorlearn
 from motorlearn.models import Model, Trial, Values, bayesian_learner
-from motorlearn.papers.claims import Part, about_model, about_recordings
+from motorlearn.papers.claims import Part, about_recordings, judged
 from motorlearn.papers.kording import figures
 from motorlearn.results.reproduction import Drawing
 
 # "About" is taken as within this factor.
-FACTOR = 3
+FACTOR = 1.5
 # The least change of gain that counts.
 CLEAR = 0.01
+# The seconds from the last of a day's 1,500 saccades, a second apart, to the next day's first.
+REAL_NIGHT = 24 * 3600 - 1499
 STATES = ["state_fast", "state_medium", "state_slow"]
 
 
@@ -27,7 +29,7 @@ def printed_drift() -> Part:
     for where, (formula, learner) in printed.items():
         gain = gains("kts-washout", learner)["gain"]
         claims.append(
-            about_model(
+            judged(
                 where,
                 f"The drift as printed, {formula}, gives the gradual adaptation of figure 2B.",
                 ours=f"a gain of {gain[1]:.3f} after one saccade at -30%, and {gain[1399]:.3f} "
@@ -43,7 +45,7 @@ def washout(learner: Model) -> Part:
     trials, (down, up) = with_exponentials(gains("kts-washout", learner))
     early, late = (with_exponentials(trials[part])[1][0] for part in (slice(200), slice(200, 1400)))
     claims = [
-        about_model(
+        judged(
             "figure 2B",
             "Adaptation starts fast and gets progressively slower.",
             ours=f"a time constant of {early:.0f} saccades over the first 200, and {late:.0f} "
@@ -72,9 +74,11 @@ def three_weeks(learner: Model) -> Part:
     by_day = pd.DataFrame({"perturbation": -0.5, "response": evenings - 1})
     (slow,) = with_exponentials(by_day)[1]
     two_days = trials[trials["day"] <= 2]
+    real_night = two_days.assign(iti=two_days["iti"].mask(two_days["iti"] > 1, REAL_NIGHT))
+    real_morning = gains(real_night, learner).query("day == 2")["gain"].iloc[0]
     control, frozen = with_exponentials(gains(two_days, _with_frozen_gain(learner)))
     claims = [
-        about_model(
+        judged(
             "figure 2D",
             "There is a fast timescale of about 100 saccades.",
             published="100 saccades",
@@ -83,7 +87,7 @@ def three_weeks(learner: Model) -> Part:
             criterion=f"day 1's time constant is within a factor of {FACTOR}",
             holds=100 / FACTOR < times[0] < 100 * FACTOR,
         ),
-        about_model(
+        judged(
             "figure 2D",
             "There is a slow timescale of about 10 days.",
             published="10 days",
@@ -92,21 +96,23 @@ def three_weeks(learner: Model) -> Part:
             criterion=f"the time constant of the days' last gains is within a factor of {FACTOR}",
             holds=10 / FACTOR < slow < 10 * FACTOR,
         ),
-        about_model(
+        judged(
             "figure 2D",
             "The change of gain decays overnight.",
-            ours=f"day 1 ends at {evenings[0]:.3f}, and day 2 starts at {mornings[1]:.3f}",
-            criterion=f"every morning's gain is {CLEAR} nearer 1 than the evening's",
-            holds=(mornings[1:] - evenings[:-1] > CLEAR).all(),
+            ours=f"day 1 ends at {evenings[0]:.3f}, and day 2 starts at {mornings[1]:.3f}. Our "
+            "night of 1,500 steps is 25 minutes at a second a step; after a real night at that "
+            f"pace, day 2 starts at {real_morning:.3f}",
+            criterion=f"every morning's gain is {CLEAR} above the evening's, and {CLEAR} below 1",
+            holds=((mornings[1:] > evenings[:-1] + CLEAR) & (mornings[1:] < 1 - CLEAR)).all(),
         ),
-        about_model(
+        judged(
             "figure 2F",
             "Learning is faster on day 2 than on day 1.",
             ours=f"time constants of {times[0]:.0f} and {times[1]:.0f} saccades",
             criterion="day 2's time constant is at least a fifth shorter",
             holds=times[1] < 0.8 * times[0],
         ),
-        about_model(
+        judged(
             "figure 2F",
             "Only uncertainty explains the faster second day.",
             ours=f"with the Kalman gain frozen, day 2's time constant is {frozen[1]:.0f} in place "
@@ -128,7 +134,7 @@ def three_weeks(learner: Model) -> Part:
             trials[["trial", "day", "gain"]],
             figures.three_weeks,
             "Figure 2D. 21 days of 1,500 saccades at -50%. The paper gives no length for a "
-            "night; ours is 1,500 steps.",
+            "night. Ours is 1,500 steps, which is 25 minutes at a second a step.",
         ),
         Drawing(
             "kording-2f",
@@ -152,14 +158,14 @@ def reversal(learner: Model) -> Part:
     quick, slow = at_one["state_fast"] + at_one["state_medium"], at_one["state_slow"]
     before, after = (dark.loc[dark["block"] == b, "gain"].iloc[0] for b in ("dark", "up again"))
     claims = [
-        about_model(
+        judged(
             "figure 3D",
             "After a reversal, the gain rises faster than it first did.",
             ours=f"{slopes[0]:.5f} a saccade first, and {slopes[1]:.5f} second",
             criterion="the slope over 100 saccades is at least a tenth steeper",
             holds=slopes[1] > 1.1 * slopes[0],
         ),
-        about_model(
+        judged(
             "section 2.3",
             "That advantage in speed is over after about 100 saccades.",
             published="100 saccades",
@@ -167,7 +173,7 @@ def reversal(learner: Model) -> Part:
             criterion=f"within a factor of {FACTOR}",
             holds=100 / FACTOR < lasts < 100 * FACTOR,
         ),
-        about_model(
+        judged(
             "figure 3C",
             "When the gain is back at 1, fast and slow estimates are opposed.",
             ours=f"after {(trials['block'] == 'down').sum()} saccades down, timescales up to 1,000 "
@@ -175,7 +181,7 @@ def reversal(learner: Model) -> Part:
             criterion=f"the first is below -{CLEAR}, and the second above {CLEAR}",
             holds=quick < -CLEAR and slow > CLEAR,
         ),
-        about_model(
+        judged(
             "figure 3F",
             "In the dark, the gain recovers towards the first adaptation.",
             ours=f"from {before:.3f} to {after:.3f} in 500 steps",

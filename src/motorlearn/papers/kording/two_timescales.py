@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 import motorlearn
-from motorlearn.papers.claims import Part, about_model
+from motorlearn.papers.claims import Part, judged
 from motorlearn.papers.kording import figures
 from motorlearn.results.reproduction import Drawing
 
@@ -33,27 +33,28 @@ def illustration(seed: int) -> Part:
     table = _columns()
     belief = table.query("moment == 'after'").set_index("subject")
     first, later = belief.loc["gain up"].iloc[0], belief.loc["30 saccades on"].iloc[-1]
+    thirty = table.query("subject == '30 saccades on' and moment == 'before'").iloc[0]
     washed, reversed_ = belief.loc["washout"].iloc[-1], belief.loc["reversal"].iloc[0]
     moved = (reversed_[["fast", "slow"]] - later[["fast", "slow"]]).abs()
     dark = belief.loc["darkness"].eval("(variance_fast + variance_slow + 2 * covariance) ** 0.5")
     claims = [
-        about_model(
+        judged(
             "figure 1D",
             "An error is first put down to the fast disturbance, and then to the slow one.",
             published="mostly slow after 30 saccades",
             ours=f"fast {first.fast:.3f} and slow {first.slow:.3f} after one saccade; "
-            f"{later.fast:.3f} and {later.slow:.3f} after 33",
-            criterion="fast is the larger after one saccade, and slow after 33",
-            holds=first.fast > first.slow and later.slow > later.fast,
+            f"{thirty.fast:.3f} and {thirty.slow:.3f} after 30",
+            criterion="fast is the larger after one saccade, and slow after 30",
+            holds=first.fast > first.slow and thirty.slow > thirty.fast,
         ),
-        about_model(
+        judged(
             "figure 1D",
             "Washout leaves the two estimates opposed, and not at zero.",
             ours=f"fast {washed.fast:.3f} and slow {washed.slow:.3f} after three saccades",
             criterion="opposite signs, each more than twice the size of their sum",
             holds=min(-washed.fast, washed.slow) > 2 * abs(washed.fast + washed.slow),
         ),
-        about_model(
+        judged(
             "figure 1D",
             "A reversal mostly changes the fast estimate.",
             ours=f"the first reversed saccade moves fast by {moved.fast:.3f} and slow by "
@@ -61,7 +62,7 @@ def illustration(seed: int) -> Part:
             criterion="fast moves further",
             holds=moved.fast > moved.slow,
         ),
-        about_model(
+        judged(
             "figure 1D",
             "Darkness raises uncertainty.",
             ours="the SD of the believed gain is {:.3f}, {:.3f} and {:.3f} after 1, 3 and 50 "
