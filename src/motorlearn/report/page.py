@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from motorlearn.results.result import Result, number
+from motorlearn.results.text import printable
 
 MOST_ROWS = 500
 
@@ -55,10 +56,8 @@ def to_files(page: Page, result: Result) -> dict[str, str | bytes]:
     def embed(picture: Picture) -> str:
         if result.run.simulated:
             _stamp_simulated(picture.figure)
-        svg = io.BytesIO()
-        picture.figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-        files[f"figures/{picture.name}.svg"] = svg.getvalue()
-        return base64.b64encode(svg.getvalue()).decode()
+        svg = files[f"figures/{picture.name}.svg"] = _to_svg(picture.figure)
+        return base64.b64encode(svg).decode()
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("motorlearn.report"),
@@ -69,8 +68,14 @@ def to_files(page: Page, result: Result) -> dict[str, str | bytes]:
     )
     environment.filters.update(embed=embed, cell=_cell, kind=lambda part: type(part).__name__)
     template = environment.get_template("report.html")
-    files["report.html"] = template.render(page=page, result=result, most_rows=MOST_ROWS)
+    files["report.html"] = printable(template.render(page=page, result=result, most_rows=MOST_ROWS))
     return files
+
+
+def _to_svg(figure: Figure) -> bytes:
+    svg = io.StringIO()
+    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return printable(svg.getvalue()).encode()
 
 
 def _stamp_simulated(figure: Figure) -> None:
