@@ -8,7 +8,7 @@ import os
 import pickle
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
-from motorlearn.errors import InputError, require_extra
+from motorlearn.inference.cluster import on_dask
 
 Answer = TypeVar("Answer")
 Progress = Callable[[str, int, int], None]
@@ -32,72 +32,77 @@ class Executor:
         checkpoints: A folder of your own in which finished tasks are kept, so that the same call
             goes on where it was interrupted. `forget` removes them.
         progress: Called with what is being done, how many tasks are finished, and their number.
+        worker_timeout: How many seconds to wait for a new worker once all of a scheduler's have
+            gone. Workers that have yet to start, or are known to be queued, are always awaited.
     """
 
     scheduler: Any = None
     checkpoints: str | os.PathLike[str] | None = None
     progress: Progress | None = None
+    worker_timeout: float = 60.0
     _kept: set[Path] = field(default_factory=set, init=False, repr=False, compare=False)
 
     def map(
         self, label: str, function: Callable[[Any], Answer], tasks: Sequence[Any]
     ) -> list[Answer]:
         """`function` of each task, in order. Both must be picklable."""
-        files = [self._checkpoint(function, task) for task in tasks] if self.checkpoints else []
+        files = self._checkpoints(function, tasks)
         self._kept.update(files)
-        answers = {
-            n: pickle.loads(file.read_bytes()) for n, file in enumerate(files) if file.exists()
-        }
+        saved = ((n, _read_checkpoint(file)) for n, file in enumerate(files))
+        answers = {n: pickle.loads(pickled) for n, pickled in saved if pickled}
         waiting = {n: task for n, task in enumerate(tasks) if n not in answers}
         self._report(label, len(answers), len(tasks))
-        run = _in_threads if self.scheduler is None else self._on_dask
+        on_cluster = partial(on_dask, self.scheduler, self.worker_timeout)
+        run = _in_threads if self.scheduler is None else on_cluster
         with closing(run(function, waiting)) as finished:
             for n, answer in finished:
                 answers[n] = answer
                 if files:
-                    unfinished = files[n].with_suffix(f".{os.getpid()}")
-                    unfinished.write_bytes(cloudpickle.dumps(answer))
-                    unfinished.replace(files[n])
+                    _write_checkpoint(files[n], answer)
                 self._report(label, len(answers), len(tasks))
         return [answers[n] for n in range(len(tasks))]
 
     def forget(self) -> None:
         """Remove the checkpoints of the work that went through this executor."""
         while self._kept:
-            self._kept.pop().unlink(missing_ok=True)
+            with suppress(OSError):
+                self._kept.pop().unlink()
 
-    def _checkpoint(self, function: Callable[[Any], Any], task: Any) -> Path:
-        """Named by all that decides the answer, so other data or options never find it."""
-        folder = Path(self.checkpoints or "")
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        work = cloudpickle.dumps((_code_version(), function, task))
-        return folder / f"{hashlib.sha256(work).hexdigest()}.pickle"
-
-    def _on_dask(self, function: Callable[[Any], Any], tasks: Mapping[int, Any]) -> Finished:
-        require_extra("cluster", "distributed", "Running on a scheduler")
-        import distributed
-
-        with ExitStack() as stack:
-            client = self.scheduler
-            if isinstance(client, str):
-                try:
-                    client = stack.enter_context(distributed.Client(client, set_as_default=False))
-                except (OSError, ValueError) as error:
-                    raise InputError(
-                        f"No Dask scheduler answers at '{client}'. "
-                        "Start one with `dask scheduler`, and give the address that it prints."
-                    ) from error
-            # Bound beforehand, or Dask would search a task's tuples for its own keys.
-            futures = {client.submit(partial(function, t), pure=False): n for n, t in tasks.items()}
-            stack.callback(client.cancel, list(futures))
-            for future, answer in distributed.as_completed(
-                futures, with_results=True, loop=client.loop
-            ):
-                yield futures[future], answer
+    def _checkpoints(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Path]:
+        """Named by all that decides the answer, so other data or options never find them."""
+        if not self.checkpoints:
+            return []
+        works = (cloudpickle.dumps((_code_version(), function, task)) for task in tasks)
+        try:
+            names = [f"{hashlib.sha256(work).hexdigest()}.pickle" for work in works]
+        except (pickle.PicklingError, TypeError):  # a user's model may hold an open file, say
+            return []
+        return [Path(self.checkpoints) / name for name in names]
 
     def _report(self, label: str, done: int, total: int) -> None:
         if self.progress:
             self.progress(label, done, total)
+
+
+def _read_checkpoint(file: Path) -> bytes | None:
+    """The pickled answer; None if the file is absent or damaged, and the task must be done."""
+    try:
+        saved = file.read_bytes()
+    except OSError:
+        return None
+    pickled, digest = saved[:-32], saved[-32:]
+    return pickled if hashlib.sha256(pickled).digest() == digest else None
+
+
+def _write_checkpoint(file: Path, answer: Any) -> None:
+    """A full or read-only folder only means that the work cannot be resumed."""
+    pickled = cloudpickle.dumps(answer)
+    try:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.write_bytes(pickled + hashlib.sha256(pickled).digest())
+    except OSError:
+        with suppress(OSError):
+            file.unlink()
 
 
 def _in_threads(function: Callable[[Any], Any], tasks: Mapping[int, Any]) -> Finished:
