@@ -9,7 +9,6 @@ import sys
 from importlib import metadata
 from typing import Annotated
 
-import platformdirs
 import typer
 
 from motorlearn.cli import (
@@ -22,6 +21,7 @@ from motorlearn.cli import (
     reproducing,
     simulating,
 )
+from motorlearn.cli.cache import compile_cache
 from motorlearn.errors import InputError
 
 app = typer.Typer(
@@ -60,14 +60,13 @@ def _options(
 
 
 def main() -> None:
-    # Keep compiled models between runs, and leave the cores to our own threads.
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", platformdirs.user_cache_dir("motorlearn"))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    # Leave the cores to our own threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a subject's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="motorlearn")
+        with compile_cache():
+            app(prog_name="motorlearn")
     except InputError as mistake:
         print(f"Error: {mistake}", file=sys.stderr)
         sys.exit(2)

@@ -1,9 +1,8 @@
 """Progress bars and closing tables. Users' text is never read as markup."""
 
-import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +14,10 @@ from rich.table import Table
 
 from motorlearn import Executor, save
 from motorlearn.results.result import Result, number
+from motorlearn.results.text import printable
+
+# The executor of this command. Its checkpoints are kept until the result is saved.
+_unsaved: list[Executor] = []
 
 
 def console() -> Console:
@@ -37,13 +40,9 @@ def working(scheduler: str | None = None) -> Iterator[Executor]:
             bars.update(tasks[label], completed=done, total=total)
 
         checkpoints = platformdirs.user_cache_path("motorlearn") / "unfinished"
-        with suppress(OSError):  # a cluster's home folder may be read-only
-            checkpoints.mkdir(mode=0o700, parents=True, exist_ok=True)
-        executor = Executor(
-            scheduler, checkpoints if os.access(checkpoints, os.W_OK) else None, report
-        )
+        executor = Executor(scheduler, checkpoints, report)
+        _unsaved[:] = [executor]
         yield executor
-        executor.forget()
 
 
 def show_table(frame: pd.DataFrame) -> None:
@@ -53,7 +52,8 @@ def show_table(frame: pd.DataFrame) -> None:
         heading = str(name).replace("_", "\n")
         table.add_column(heading, justify="right" if is_number else "left", overflow="fold")
     for row in frame.itertuples(index=False):
-        table.add_row(*(number(cell) if isinstance(cell, float) else str(cell) for cell in row))
+        cells = (number(cell) if isinstance(cell, float) else str(cell) for cell in row)
+        table.add_row(*map(printable, cells))
     console().print(table)
 
 
@@ -61,7 +61,9 @@ def finish(result: Result, out: Path) -> None:
     """Save the result, then say what it found and where the report is."""
     with Console(stderr=True).status("Drawing the report"):
         report = save(result, out)
+    while _unsaved:
+        _unsaved.pop().forget()
     show_table(result.summary())
     print()
-    print(*result.conclusion(), sep="\n")
+    print(*map(printable, result.conclusion()), sep="\n")
     print(f"\nReport: {report.resolve()}")

@@ -12,24 +12,22 @@ from typing import Any
 import pandas as pd
 
 FORMAT_VERSION = 1
-HASHED = ["subject", "trial", "perturbation", "response", "feedback", "clamp_error", "iti"]
-HASHED += [
-    "target",
-    "cue",
-    "group",
-    "block",
-    "excluded",
-    "error_x",
-    "error_y",
-    "force_x",
-    "force_y",
-]
 PACKAGES = ("motorlearn", "jax", "jaxlib", "numpy", "scipy", "pandas")
 
 
 def file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def table_hash(table: pd.DataFrame) -> str:
+    """Of every column with its name, since an option such as `by` may use any of them."""
+    digest = hashlib.sha256()
+    for name, column in sorted(table.items(), key=lambda item: str(item[0])):
+        cells = column.map(repr) if column.dtype == object else column  # a list has no hash
+        digest.update(repr(name).encode())
+        digest.update(pd.util.hash_pandas_object(cells, index=False).to_numpy())
+    return digest.hexdigest()
 
 
 @cache
@@ -57,7 +55,6 @@ class Run:
         """A run on a table from `read`, whose `attrs` say where it came from and what was done."""
         files = [Path(file) for file in table.attrs.get("files", [])]
         inputs = [{"path": str(f), "sha256": file_hash(f)} for f in files if f.is_file()]
-        rows = pd.util.hash_pandas_object(table[table.columns.intersection(HASHED)], index=False)
         return cls(
             command,
             {**table.attrs.get("options", {}), **options},
@@ -65,5 +62,5 @@ class Run:
             inputs,
             table.attrs.get("notes", []),
             simulated="simulated" in table and bool(table["simulated"].any()),
-            table_hash=hashlib.sha256(rows.to_numpy()).hexdigest(),
+            table_hash=table_hash(table),
         )

@@ -1,12 +1,14 @@
 """Write outputs whole or not at all, and never over an input or somebody else's file."""
 
+import hashlib
 import json
 import os
 import re
+import shutil
 import signal
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -21,6 +23,8 @@ from motorlearn.errors import InputError
 from motorlearn.results.run import FORMAT_VERSION, Run, file_hash
 
 Content: TypeAlias = pd.DataFrame | str | bytes
+Move: TypeAlias = tuple[Path, Path]  # from, to
+Record: TypeAlias = tuple[str, dict[str, str]]  # the command, and its outputs' hashes by name
 # Spreadsheets run a cell that starts like this. An apostrophe stops them; `read` removes it.
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 PLAIN_NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
@@ -30,7 +34,13 @@ TEXT = pa.large_string()
 
 @dataclass(frozen=True)
 class Destination:
-    """A folder, and the record in it that lists what was written there, with hashes."""
+    """A folder, and the record in it that lists what was written there, with hashes.
+
+    Files are written in a hidden staging folder. Then the old ones move out, the record first, and
+    the new ones move in, the record last. So two runs' files never lie side by side, and a folder
+    with a record is whole. If the process is killed in between, both records are still in the
+    staging folder, and tell the next run which files it may replace.
+    """
 
     folder: Path
     record: str = "run.json"
@@ -47,82 +57,113 @@ class Destination:
         command: str | None = None,
     ) -> None:
         """Refuse now, before any long work, what `write` would refuse."""
-        nearest = next(path for path in (self.folder, *self.folder.parents) if path.exists())
-        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-            raise InputError(
-                f"{nearest} is not a folder that can be written. Choose another --out."
-            )
-        earlier = self._earlier_outputs(command)
-        sources = [Path(file) for file in inputs if Path(file).exists()]
-        for name in names:
-            path = self.folder / name
-            if not path.exists():
-                continue
-            if any(path.samefile(source) for source in sources):
-                raise InputError(f"{path} is an input of this run. Choose another --out.")
-            if not self._is_ours(name, earlier):
-                raise self._foreign(path)
+        with self._explaining_failures():
+            paths = {name: self.folder / name for name in names}
+            for folder in {self.folder, *(path.parent for path in paths.values())}:
+                _require_writable(folder)
+            earlier = self.earlier_outputs(command)
+            sources = [Path(file) for file in inputs if Path(file).exists()]
+            for name, path in paths.items():
+                if not path.exists():
+                    continue
+                if any(path.samefile(source) for source in sources):
+                    raise InputError(f"{path} is an input of this run. Choose another --out.")
+                if not self._is_ours(name, earlier):
+                    raise self._foreign(path)
 
     def write(self, files: Mapping[str, Content], run: Run) -> None:
         """Write the files and the record, and remove what an earlier run left that is now stale."""
         inputs = [Path(source["path"]) for source in run.inputs]
         self.check(files, inputs, run.command)
-        earlier = self._earlier_outputs()
-        kept = {*((self.folder / name).resolve() for name in files), *(p.resolve() for p in inputs)}
-        stale = [
-            self.folder / name
-            for name in earlier
-            if (self.folder / name).resolve() not in kept and self._is_ours(name, earlier)
-        ]
-        try:
+        with self._explaining_failures():
             self.folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".writing-", dir=self.folder) as staging:
-                staged = {name: Path(staging) / str(n) for n, name in enumerate(files)}
-                for name, path in staged.items():
-                    _write_file(path, files[name])
-                outputs = {name: file_hash(path) for name, path in staged.items()}
-                record = {"format_version": FORMAT_VERSION, **asdict(run), "outputs": outputs}
-                staged[self.record] = Path(staging) / "record"
-                _write_file(staged[self.record], json.dumps(record, indent=2, default=str) + "\n")
-                for name in staged:
-                    (self.folder / name).parent.mkdir(exist_ok=True, parents=True)
+            abandoned = self._staging_folders()
+            staging = Path(tempfile.mkdtemp(prefix=self._prefix, dir=self.folder))
+            moved: list[Move] = []
+            try:
+                moves_in = self._stage(files, run, staging)
+                moves = [*self._moves_out(inputs, staging), *moves_in]
                 with _uninterrupted():
-                    for name, path in staged.items():
-                        path.replace(self.folder / name)
-                    for path in stale:
-                        path.unlink()
-        except OSError as error:
-            raise InputError(
-                f"{self.folder}: the results cannot be written ({error.strerror}). "
-                "Close any program that has them open, or choose another --out."
-            ) from error
+                    for source, target in moves:
+                        source.replace(target)
+                        moved.append((source, target))
+                    moved.clear()
+            finally:
+                # Should undoing fail too, the staging folder stays, as it does after a kill.
+                for source, target in reversed(moved):
+                    target.replace(source)
+                shutil.rmtree(staging, ignore_errors=True)
+        for folder in abandoned:
+            shutil.rmtree(folder, ignore_errors=True)
 
-    def _earlier_outputs(self, command: str | None = None) -> dict[str, str]:
-        path = self.folder / self.record
-        if not path.exists():
-            return {}
-        try:
-            record = json.loads(path.read_bytes())
-            _, earlier, outputs = (
-                record["versions"]["motorlearn"],
-                record["command"],
-                dict(record["outputs"]),
-            )
-        except (OSError, ValueError, TypeError, KeyError):
-            raise self._foreign(path) from None
-        if command not in (None, earlier) and any(
-            (self.folder / name).exists() for name in outputs
-        ):
-            raise InputError(
-                f"{self.folder} holds the results of `{earlier}`, which `{command}` would replace. "
-                "Choose another --out."
-            )
-        return outputs
+    def earlier_outputs(self, command: str | None = None) -> dict[str, str]:
+        """The hashes of what was written here, by name. Refuses the results of another command."""
+        with self._explaining_failures():
+            records = list(self._interrupted_records())
+            if (path := self.folder / self.record).exists():
+                if (record := _read_record(path)) is None:
+                    raise self._foreign(path)
+                records.insert(0, record)
+            for earlier, outputs in records:
+                if command not in (None, earlier) and any(
+                    (self.folder / name).exists() for name in outputs
+                ):
+                    raise InputError(
+                        f"{self.folder} holds the results of `{earlier}`, which `{command}` would "
+                        "replace. Choose another --out."
+                    )
+        return {name: digest for _, outputs in records for name, digest in outputs.items()}
+
+    def _stage(self, files: Mapping[str, Content], run: Run, staging: Path) -> list[Move]:
+        staged = {name: staging / f"new-{n}" for n, name in enumerate(files)}
+        for name, path in staged.items():
+            _write_file(path, files[name])
+            (self.folder / name).parent.mkdir(exist_ok=True, parents=True)
+        outputs = {name: file_hash(path) for name, path in staged.items()}
+        record = {"format_version": FORMAT_VERSION, **asdict(run), "outputs": outputs}
+        staged[self.record] = staging / "new.json"
+        _write_file(staged[self.record], json.dumps(record, indent=2, default=str) + "\n")
+        return [(path, self.folder / name) for name, path in staged.items()]
+
+    def _moves_out(self, inputs: Sequence[Path], staging: Path) -> list[Move]:
+        """In the reverse order of writing, so that the report goes before its tables."""
+        earlier, kept = self.earlier_outputs(), {path.resolve() for path in inputs}
+        moves = [
+            (self.folder / name, staging / f"old-{n}")
+            for n, name in enumerate(reversed(earlier))
+            if self._is_ours(name, earlier) and (self.folder / name).resolve() not in kept
+        ]
+        record = self.folder / self.record
+        return [(record, staging / "old.json"), *moves] if record.exists() else moves
+
+    @property
+    def _prefix(self) -> str:
+        # Several records may share a folder, and a record's name may be too long to add to.
+        return f".writing-{hashlib.sha256(os.fsencode(self.record)).hexdigest()[:12]}-"
+
+    def _staging_folders(self) -> list[Path]:
+        return list(self.folder.glob(f"{self._prefix}*"))
+
+    def _interrupted_records(self) -> Iterator[Record]:
+        """The records that killed runs left, each with those of its files that are in place."""
+        for staging in self._staging_folders():
+            for command, outputs in filter(None, map(_read_record, staging.glob("*.json"))):
+                yield command, {n: outputs[n] for n in outputs if self._is_ours(n, outputs)}
 
     def _is_ours(self, name: str, earlier: Mapping[str, str]) -> bool:
         path = self.folder / name
         inside = path.resolve().is_relative_to(self.folder.resolve())
         return inside and path.is_file() and earlier.get(name) == file_hash(path)
+
+    @contextmanager
+    def _explaining_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(
+                f"{self.folder}: the results cannot be written ({error.strerror or error}). "
+                "Make room, close any program that has them open, or choose another --out."
+            ) from error
 
     @staticmethod
     def _foreign(path: Path) -> InputError:
@@ -130,6 +171,29 @@ class Destination:
             f"{path} exists, and motorlearn did not write it or it was edited since. "
             "Move it, or choose another --out."
         )
+
+
+def _require_writable(folder: Path) -> None:
+    """By trying it, since permissions do not tell of a full or read-only disk."""
+    nearest = next(p for p in (folder, *folder.parents) if p.exists() or p.is_symlink())
+    try:
+        with tempfile.TemporaryFile(dir=nearest, buffering=0) as file:
+            file.write(b"0")
+    except OSError as error:
+        raise InputError(
+            f"{nearest} is not a folder that can be written ({error.strerror}). "
+            "Choose another --out."
+        ) from error
+
+
+def _read_record(path: Path) -> Record | None:
+    """None if the file is not a whole record of motorlearn's."""
+    try:
+        record = json.loads(path.read_bytes())
+        is_ours = "motorlearn" in record["versions"]
+        return (record["command"], dict(record["outputs"])) if is_ours else None
+    except (OSError, ValueError, TypeError, KeyError):
+        return None
 
 
 def _write_file(path: Path, content: Content) -> None:
