@@ -1,18 +1,44 @@
-"""Huang & Shadmehr's check for fatigue: is the arm slower after short gaps?"""
+"""Huang & Shadmehr's check for fatigue: is the arm slower after short gaps?
+
+An arm that cannot tire still has a peak velocity that depends on the target, on the field and on
+how far it is pushed off course. People who learn more at long gaps are pushed less, and so are
+faster there. The test is therefore an analysis of covariance within each person.
+"""
+
+import numpy as np
+import pandas as pd
 
 from motorlearn.analysis import statistics
 from motorlearn.analysis.outcome import Outcome, Skipped
 from motorlearn.analysis.phases import BASELINE, WASHOUT
+from motorlearn.analysis.statistics import Test
 from motorlearn.analysis.study import Study
 from motorlearn.trials.gaps import is_break, nearest_gap, nominal_gaps
 
+VELOCITY = "peak_velocity_to_target"
+# More targets than this are put into as many sectors.
+MOST_TARGETS = 16
+# With fewer trials than this for each target, a person's slopes are shared between the targets.
+FEWEST_PER_TARGET = 12
+
 
 def fatigue(study: Study) -> Outcome:
-    """Per person and gap before the trial: the mean peak velocity towards the target."""
-    if not study.has("peak_velocity_to_target"):
-        raise Skipped("it needs the column 'peak_velocity_to_target', from `motorlearn measure`")
-    rows = study.trials[~study.trials["kind"].isin([BASELINE, WASHOUT])]
-    rows = rows.dropna(subset=["gap_before", "peak_velocity_to_target"])
+    """Per person and gap before the trial: the mean peak velocity, as measured and adjusted."""
+    if not study.has(VELOCITY):
+        raise Skipped(f"it needs the column '{VELOCITY}', from `motorlearn measure`")
+    rows = _comparable_trials(study)
+    rows = rows.assign(adjusted_velocity=_adjusted(rows))
+    by_gap = rows.groupby(["subject", "group", "gap"], sort=False)
+    table = by_gap[[VELOCITY, "adjusted_velocity"]].mean().reset_index()
+    tests = _tests(table, "adjusted_velocity")
+    return Outcome(table, tests, _sentences(table, tests))
+
+
+def _comparable_trials(study: Study) -> pd.DataFrame:
+    """Measured trials of the perturbed phases with one kind of feedback, and each one's `gap`."""
+    trials = study.trials
+    rows = trials.assign(position=trials.groupby(["subject", "phase"]).cumcount())
+    rows = rows[~rows["kind"].isin([BASELINE, WASHOUT])].dropna(subset=["gap_before", VELOCITY])
     gaps = nominal_gaps(rows["gap_before"])
     if len(gaps) < 2:
         raise Skipped("it needs at least two kinds of gap between perturbed trials")
@@ -22,15 +48,69 @@ def fatigue(study: Study) -> Outcome:
     rows = rows[rows["feedback"] == rows.loc[rows["gap"] == gaps[-1], "feedback"].mode()[0]]
     if not (rows["gap"] == gaps[0]).any():
         raise Skipped("short and long gaps never come before the same kind of trial")
-    by_gap = rows.groupby(["subject", "group", "gap"], sort=False)["peak_velocity_to_target"]
-    table = by_gap.mean().reset_index()
-    cells = table.pivot(index="subject", columns="gap", values="peak_velocity_to_target")
-    short, long = cells[gaps[0]], cells[gaps[-1]]
-    effect = f"{gaps[-1]:.3g} s - {gaps[0]:.3g} s"
-    tests = statistics.t_test(effect, long - short)
-    tests = tests or statistics.between_groups(effect, long.fillna(short), long.notna())
-    sentence = (
-        f"Peak velocity towards the target is {short.mean():.3g} after gaps of {gaps[0]:.3g} s "
-        f"and {long.mean():.3g} after {gaps[-1]:.3g} s"
+    return rows
+
+
+def _adjusted(rows: pd.DataFrame) -> pd.Series:
+    """Each velocity as it would have been on the study's average trial.
+
+    Everyone has their own regression, so that people stay independent for the test.
+    """
+    covariates = _covariates(rows)
+    slopes_from = covariates.assign(velocity=rows[VELOCITY])
+    # Slopes come from differences within a gap, so an effect of the gap cannot leak into them.
+    slopes_from -= slopes_from.groupby([rows["subject"], rows["gap"]]).transform("mean")
+    within, unusual = slopes_from.to_numpy(), (covariates - covariates.mean()).to_numpy()
+    explained = np.zeros(len(rows))
+    for own in rows.groupby("subject").indices.values():
+        slopes = np.linalg.lstsq(within[own, :-1], within[own, -1], rcond=1e-8)[0]
+        explained[own] = unusual[own] @ slopes
+    return rows[VELOCITY] - explained
+
+
+def _covariates(rows: pd.DataFrame) -> pd.DataFrame:
+    """The target, the place in the phase, the perturbation, and a parabola in the hand's course."""
+    # A field bends the path, a rotation turns it, and a channel takes up the sideways force.
+    course = rows[rows[["displacement", "response", "force"]].count().idxmax()]
+    course = _standardised(course.fillna(course.groupby(rows["drive"]).transform("median")))
+    pushes = [_standardised(rows["drive"]), course, course**2]
+    target = rows["target"]
+    if target.nunique() > MOST_TARGETS:
+        target = np.round(target * MOST_TARGETS / 360) % MOST_TARGETS
+    at_target = pd.get_dummies(target, dtype=float)
+    if rows.groupby(["subject", target]).size().median() >= FEWEST_PER_TARGET:
+        # The same push speeds the arm in some directions and slows it in others.
+        pushes = [at_target.mul(push, axis=0) for push in pushes]
+    return pd.concat(
+        [at_target, _standardised(rows["position"]), *pushes], axis=1, ignore_index=True
     )
-    return Outcome(table, tests, [sentence + "".join(f" ({test})" for test in tests) + "."])
+
+
+def _standardised(values: pd.Series) -> pd.Series:
+    return ((values - values.mean()) / (values.std() or 1.0)).fillna(0.0)
+
+
+def _tests(table: pd.DataFrame, column: str) -> list[Test]:
+    """The longest gap against the shortest: within people if they had both, or else between."""
+    cells = table.pivot(index="subject", columns="gap", values=column)
+    short, long = cells.iloc[:, 0], cells.iloc[:, -1]
+    effect = f"{long.name:.3g} s - {short.name:.3g} s"
+    tests = statistics.t_test(effect, long - short)
+    return tests or statistics.between_groups(effect, long.fillna(short), long.notna())
+
+
+def _sentences(table: pd.DataFrame, tests: list[Test]) -> list[str]:
+    means = table.groupby("gap")[[VELOCITY, "adjusted_velocity"]].mean()
+    short, long = means.iloc[0], means.iloc[-1]
+    sentences = [
+        f"Peak velocity towards the target is {short[VELOCITY]:.3g} after gaps of "
+        f"{short.name:.3g} s and {long[VELOCITY]:.3g} after {long.name:.3g} s."
+    ]
+    for test in tests:
+        is_slower = np.nan_to_num(test.estimate, nan=(long - short)["adjusted_velocity"]) > 0
+        verdict = "slower" if is_slower else "faster"
+        sentences.append(
+            "Allowing for the target, the perturbation, the hand's course and practice, the arm is "
+            f"{verdict if test.holds else 'not shown to be slower'} after short gaps ({test})."
+        )
+    return sentences
