@@ -1,12 +1,16 @@
 import pickle
+import subprocess
+import sys
 from dataclasses import replace
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from helpers import by_parameter, two_rate_people
 
 import motorlearn as ml
+from motorlearn.api import own_model
 from motorlearn.models import Parameter, rate, retention
 from motorlearn.models.catalogue import BY_NAME
 
@@ -45,6 +49,8 @@ def test_a_model_from_a_file_fits_like_the_built_in_one(tmp_path):
         (lambda p, x, e: {"memory": x + p["rat"] * e}, "'rat' is neither"),
         (lambda p, x, e: {"memory": jnp.sqrt(x**2) / 2 + e / 9}, "derivative is NaN"),
         (lambda p, x, e: {"memory": x + e / abs(e)}, "output is NaN"),
+        (lambda p, x, e: sys.exit(), "line \\d+.*calls sys.exit"),
+        (lambda p, x, e: {"memory": jax.pure_callback(np.tanh, x, x)}, "differentiated"),
     ],
 )
 def test_the_checker_explains_the_usual_errors(change, said):
@@ -79,13 +85,20 @@ def test_a_model_that_cannot_be_one_kernel_still_runs():
         lambda p, s, t: s["x"][0],
         update,
     )
-    mine, built_in = ml.fit(two_rate_people(1), [model, "single-rate"]).fits["loglik"]
+    mine, built_in = ml.fit(two_rate_people(1).assign(cue="a"), [model, "single-rate"]).fits[
+        "loglik"
+    ]
     assert mine == pytest.approx(built_in, abs=1e-5)
 
 
 @pytest.mark.parametrize(
     ("text", "name", "said"),
-    [(FILE, "min", "Did you mean 'mine'"), ("x = 1\n1 / 0", "x", "line 2: ZeroDivisionError")],
+    [
+        (FILE, "min", "Did you mean 'mine'"),
+        ("x = 1\n1 / 0", "x", "line 2: ZeroDivisionError"),
+        ("import sys\nsys.exit(0)", "x", "line 2: it calls sys.exit"),
+        (FILE.replace('"x": 0}', '"x": [0] * 9999}'), "mine", "9,999 numbers"),
+    ],
 )
 def test_a_mistake_in_the_file_is_named(tmp_path, text, name, said):
     (tmp_path / "m.py").write_text(text)
@@ -106,3 +119,55 @@ def test_an_edit_is_never_hidden_by_compiled_code_or_checkpoints(tmp_path):
     share[0] = 0.5
     after = by_parameter(ml.fit(person, model, method="least-squares", executor=executor))
     assert after["estimate"]["rate"] == pytest.approx(2 * before["estimate"]["rate"], rel=1e-3)
+
+
+def test_an_input_that_a_constant_makes_irrelevant_does_not_abort(tmp_path):
+    switched = 'jnp.where(False, p["retention"] ** trial.gap_after, p["retention"])'
+    text = "import jax.numpy as jnp" + FILE.replace('p["retention"]', switched)
+    (tmp_path / "m.py").write_text(text)
+    person = two_rate_people(1)[["perturbation", "response", "feedback"]]
+    person.to_csv(tmp_path / "t.csv", index=False)
+    program = "import motorlearn as ml; print(ml.fit('t.csv', 'm.py').fits['loglik'][0])"
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    built_in = ml.fit(person, "single-rate").fits["loglik"][0]
+    assert float(printed) == pytest.approx(built_in, abs=1e-5)
+
+
+def with_helper(folder, share):
+    """A model whose helper has the name of the tests' own, and imports a package in its turn."""
+    (folder / "lab").mkdir(parents=True, exist_ok=True)
+    (folder / "lab" / "constants.py").write_text(f"SHARE = {share}")
+    (folder / "helpers.py").write_text(
+        "from lab.constants import SHARE\ndef felt(error): return SHARE * error"
+    )
+    (folder / "m.py").write_text(
+        "import helpers" + FILE.replace("error +", "helpers.felt(error) +")
+    )
+    return str(folder / "m.py")
+
+
+def test_each_model_gets_the_helpers_beside_it_as_they_now_are(tmp_path):
+    def learned(model):
+        return model.update({"retention": 1, "rate": 1}, {"x": 0}, 10, None, {"x": 0})["x"]
+
+    path, ours = list(sys.path), sys.modules["helpers"]
+    executor = ml.Executor(checkpoints=tmp_path / "unfinished")
+    for folder, share in [("a", 1.0), ("b", 0.5), ("b", 0.8)]:
+        name = with_helper(tmp_path / folder, share)
+        assert executor.map("", learned, [own_model.load(name)]) == [10 * share]
+    assert [file.name for file in own_model.files_read(name)] == [
+        "m.py",
+        "helpers.py",
+        "constants.py",
+    ]
+    assert sys.path == path and sys.modules["helpers"] is ours and "lab" not in sys.modules
+
+
+def test_a_model_takes_its_helpers_to_a_process_that_lacks_them(tmp_path):
+    sent = pickle.dumps(own_model.load(with_helper(tmp_path / "a", 0.5)))
+    program = (
+        "import pickle, sys; model = pickle.loads(sys.stdin.buffer.read());"
+        "print(model.update({'retention': 1, 'rate': 1}, {'x': 0}, 10, None, {'x': 0}))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], input=sent, cwd=tmp_path)
+    assert printed.strip() == b"{'x': 5.0}"
