@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from motorlearn import convert, read
-from motorlearn.trials import mean_table
+from motorlearn.trials import is_direct, mean_table
 
 
 @pytest.fixture
@@ -132,3 +132,49 @@ def test_the_command_records_and_draws(counterbalanced, file, command, tmp_path)
     for drawn in (picture / "report.html", picture / "figures" / "people.svg"):
         assert "&lt;b&gt;$x$" in drawn.read_text("utf-8")
     assert command("convert", source, "--map", mapping, "--out", source)[0] == 2
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"flip": True},
+        {"time_unit": "min"},
+        {"cycle_means": 2, "subtract_baseline": "1:8"},
+        {"mapping": {"columns": {"response": {"from": "response", "scale": -1}}}},
+    ],
+)
+def test_nothing_is_done_twice_to_joined_or_saved_tables(options, counterbalanced, file):
+    files = [file(p.to_csv(), f"{len(n)}.csv") for n, p in counterbalanced.groupby("subject")]
+    expected = read(files, **options)
+    joined = pd.concat([read(one, **options) for one in files])
+    assert not joined.attrs
+    for source in (joined, file(joined.to_csv(index=False), "joined.csv")):
+        pd.testing.assert_frame_equal(read(source, **options), expected)
+
+
+def test_the_column_alone_says_what_was_done(counterbalanced, refused):
+    flipped = read(counterbalanced, flip=True)
+    back = read(flipped.drop(columns="read_with"), flip=True)
+    assert back["response"].equals(read(counterbalanced)["response"])
+    refused(pd.concat([flipped[:40], back[40:].drop(columns="read_with")]), "some", flip=True)
+    assert read(flipped.drop(index=20), flip=True)["response"][21] == flipped["response"][21]
+
+
+def test_direct_trials_are_never_averaged_with_ordinary_ones():
+    instruction = ["free", "free", "Direct", "", *["DIRECT"] * 4, "direct", *["free"] * 3]
+    response = [1.0, 2, 9, 3, 7, 8, 9, 8, 9, 2, 3, 1]
+    table = pd.DataFrame({"Instruction": instruction, "perturbation": 0, "response": response})
+    lowered = read(table, subtract_baseline="1:8")["response"]
+    np.testing.assert_allclose(lowered, np.array(response) - 2)
+    cycles = read(table, cycle_means=4)
+    assert cycles["response"].tolist() == [2, 8, 2]
+    assert cycles["instruction"].tolist() == ["free", "direct", "free"]
+
+
+def test_an_instruction_may_be_mapped_or_mean_something_else():
+    table = pd.DataFrame({"probe": [0, 1], "perturbation": 0, "response": [1.0, 2]})
+    rule = {"from": "probe", "recode": {"0": "free", "1": "direct"}}
+    assert is_direct(read(table, mapping={"columns": {"instruction": rule}})).tolist() == [0, 1]
+    other = read(table.assign(instruction=["be quick", "3"]))
+    assert other["instruction"].tolist() == ["be quick", "3"]
+    assert not is_direct(other).any()

@@ -111,4 +111,4 @@ def test_the_fields_words_for_feedback_and_a_misnamed_column(file, refused):
 def test_a_clock_may_start_again_with_a_session(file):
     rows = "session,time,perturbation,response\n1,0,0,1\n1,4,0,1\n2,1,0,1\n2,6,0,1\n"
     np.testing.assert_array_equal(read(file(rows))["iti"], [np.nan, 4, np.nan, 5])
-    np.testing.assert_array_equal(read(read(file(rows), missing_gap=900))["iti"][1:], [4, 900, 5])
+    np.testing.assert_array_equal(read(read(file(rows), session_gap=900))["iti"][1:], [4, 900, 5])

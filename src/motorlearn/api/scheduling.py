@@ -11,6 +11,7 @@ from motorlearn.experiments.design import BUILT_IN, Design, design_file, load_de
 from motorlearn.experiments.scheduling import build, require_size
 from motorlearn.inference.simulation import repeated
 from motorlearn.trials import Source, read
+from motorlearn.trials.names import READ_WITH
 
 DesignSource: TypeAlias = Design | str | os.PathLike[str]
 ScheduleSource: TypeAlias = Design | Source
@@ -45,7 +46,8 @@ def schedule_for(
     if isinstance(source, Design) or names_design(source):
         table = _drawn(source, subjects, seed, prefix="sim")
     else:
-        table = read(source, needs_response=False)
+        # Responses that are simulated on it have been through none of the options of `read`.
+        table = read(source, needs_response=False).drop(columns=READ_WITH, errors="ignore")
         if subjects is not None:
             require_size(subjects, len(table) / table["subject"].nunique())
             table = repeated(table, subjects)

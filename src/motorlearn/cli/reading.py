@@ -44,7 +44,10 @@ def _reader(
         str | None, Option(metavar="UNIT", help="Of time and iti: ms, s, min, h or days.")
     ] = None,
     missing_gap: Annotated[
-        float | None, Option(metavar="SECONDS", help="The gap to assume where one is empty.")
+        float | None, Option(metavar="SECONDS", help="Fill unknown gaps within a session.")
+    ] = None,
+    session_gap: Annotated[
+        float | None, Option(metavar="SECONDS", help="Fill unknown gaps between sessions.")
     ] = None,
     cycle_means: Annotated[
         int | None, Option(metavar="N", help="Average every N trials into one row.")
@@ -60,6 +63,7 @@ def _reader(
         align_signs=align_signs,
         time_unit=time_unit,
         missing_gap=missing_gap,
+        session_gap=session_gap,
         cycle_means=cycle_means,
     )
 

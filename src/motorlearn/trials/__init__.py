@@ -5,6 +5,7 @@ from motorlearn.trials.loading import expand, read_cells, subject_names
 from motorlearn.trials.mapping import MappingSource, load_mapping, mapping_files
 from motorlearn.trials.means import drive, mean_table, orientation
 from motorlearn.trials.reading import Source, read
+from motorlearn.trials.sessions import starts_session
 from motorlearn.trials.table import describe_source, is_direct, measured_response
 from motorlearn.trials.vocabularies import FEEDBACK
 
@@ -24,5 +25,6 @@ __all__ = [
     "orientation",
     "read",
     "read_cells",
+    "starts_session",
     "subject_names",
 ]

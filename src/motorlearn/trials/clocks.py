@@ -8,14 +8,20 @@ from pandas.tseries.api import guess_datetime_format
 
 from motorlearn.errors import InputError
 from motorlearn.trials.cells import Cells
+from motorlearn.trials.history import has_been_read_with
 from motorlearn.trials.numerals import NO_NUMBER
+from motorlearn.trials.sessions import starts_session
 
 SECONDS_IN = {"ms": 0.001, "s": 1.0, "min": 60.0, "h": 3600.0, "days": 86400.0}
 CLOCK = (
     r"(?i)^(?:(?P<days>\d+) days?,? )?(?:(?P<hours>\d+):)?(?P<minutes>[0-5]?\d):"
     r"(?P<seconds>[0-5]\d(?:\.\d+)?) ?(?P<half>[ap]m)?$"
 )
+DATE = r"^(\d{4}-\d\d-\d\d)(?: 00:00:00)?$"
 REMEDY = "Write seconds, or times like 14:05:03.2 or 2024-01-31 14:05:03.2."
+# No task has a usual gap outside these seconds. A row that is a cycle of trials may last longer.
+QUICKEST, SLOWEST, SLOWEST_CYCLE = 0.3, 150.0, 1000.0
+FEWEST_GAPS = 2
 
 
 def seconds(cells: Cells, column: str, unit: str | None) -> np.ndarray:
@@ -30,6 +36,9 @@ def seconds(cells: Cells, column: str, unit: str | None) -> np.ndarray:
     text = cells.text(column).str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
     text = text.mask(text.str.lower().isin(NO_NUMBER))
     if text.dropna().head(1).str.match(CLOCK).all():
+        date = cells.find("date") if column == "time" else None
+        if date and (dates := cells.text(date).str.extract(DATE)[0])[text.notna()].notna().all():
+            return _from_dates(cells, column, dates + " " + text)
         return _from_clock(cells, column, text)
     return _from_dates(cells, column, text)
 
@@ -38,16 +47,24 @@ def check_pace(table: pd.DataFrame, source: str) -> None:
     """Refuse gaps that no experiment has, since their unit is most likely not seconds."""
     if "iti" not in table or "response" not in table or np.any(table.get("simulated", False)):
         return
-    gaps, column = table["iti"].dropna(), "time" if "time" in table else "iti"
-    if len(gaps) < 10:
+    settled = has_been_read_with(table, "time_unit", "missing_gap", "cycle_means")
+    gaps = table["iti"].mask(starts_session(table) | settled)
+    if gaps.dropna().between(QUICKEST, SLOWEST, inclusive="left").all():
         return
-    short, usual = gaps.quantile([0.05, 0.5])
-    if (usual >= 1000 and short >= 250) or usual < 0.1:
-        likely = "ms" if usual > 1 else "days" if usual < 0.001 else "min"
+    by_person = gaps.groupby(table["subject"], sort=False)
+    usual = by_person.median()[by_person.count() >= FEWEST_GAPS]
+    are_cycles = "cycle" in table and not table.duplicated(["subject", "cycle"]).any()
+    is_slow = usual >= (SLOWEST_CYCLE if are_cycles else SLOWEST)
+    for subject, gap in usual[is_slow | (usual < QUICKEST)].items():
+        # In milliseconds no gap is small, so long waits among quick trials are real.
+        if gap > 1 and by_person.get_group(subject).quantile(0.05) < SLOWEST / 3:
+            continue
+        likely = "ms" if gap > 1 else "days" if gap < 0.0003 else "h" if gap < 0.01 else "min"
         raise InputError(
-            f"{source}, column '{column}': trials would be {usual:,.6g} seconds apart, so the unit "
-            f"seems not to be seconds. Say what it is with --time-unit {likely} (in Python, "
-            f'time_unit="{likely}"), or confirm it with --time-unit s.'
+            f"{source}, column '{'time' if 'time' in table else 'iti'}': the trials of subject "
+            f"'{subject}' would be {gap:,.6g} seconds apart, so the unit seems not to be seconds. "
+            f'Say what it is with --time-unit {likely} (in Python, time_unit="{likely}"), or '
+            "confirm it with --time-unit s."
         )
 
 

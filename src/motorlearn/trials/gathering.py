@@ -1,6 +1,7 @@
 """Several files, each checked on its own, become one table."""
 
 import os
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeAlias
 
@@ -9,17 +10,20 @@ import pandas as pd
 from motorlearn.errors import InputError, listing
 from motorlearn.trials.cells import Cells, stacked
 from motorlearn.trials.formats.opening import check_size
+from motorlearn.trials.history import not_yet_applied
 from motorlearn.trials.joining import join
 from motorlearn.trials.loading import BIDS_NAME, read_cells, read_plain, subject_names
-from motorlearn.trials.mapping import Layout, Mapping
-from motorlearn.trials.names import LABELS, are_numbered, natural
+from motorlearn.trials.mapping import Layout, Mapping, as_written
+from motorlearn.trials.names import LABELS, READ_WITH, are_numbered, natural
 from motorlearn.trials.numbering import number_trials
+from motorlearn.trials.sessions import DATED, DAY, LEAD_IN, session_columns
 from motorlearn.trials.table import carry_along, check_columns
 from motorlearn.trials.vocabularies import translate
 
 OneTable: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 # What a schedule may hold, but must never lend to other people's trials.
 OUTCOMES = ["response", "hand_angle", "error", "excluded", "exclusion_reason", "simulated"]
+OUTCOMES += [READ_WITH]
 TIMING = ["time", "iti", "onset", "gap_before_s"]
 
 
@@ -36,9 +40,14 @@ def gather(
     parts, rows = [], 0
     for table, subject in zip(tables, subject_names(files) or ["1"], strict=True):
         cells = read_cells(table, mapping, subject=subject)
+        if not not_yet_applied(cells, {"mapping": as_written(mapping)}):
+            cells = read_cells(table, subject=subject)
+        unit = not_yet_applied(cells, {"time_unit": time_unit} if time_unit else {}).get(
+            "time_unit"
+        )
         cells = cells if conditions is None else _scheduled(cells, conditions)
         cells = _from_bids(cells, table) if isinstance(table, str) else cells
-        cells = check_columns(translate(cells, len(tables) > 1), needs_response, time_unit)
+        cells = check_columns(translate(cells, len(tables) > 1), needs_response, unit)
         parts.append(number_trials(carry_along(cells) if files else cells))
         rows += len(cells.frame)
         check_size(name, rows=rows)
@@ -75,14 +84,15 @@ def _from_bids(cells: Cells, file: str) -> Cells:
 
 def _in_sessions(parts: list[Cells], named_in_path: bool) -> list[Cells]:
     """Subject 1 of two files may be two people, unless the files say that they are sessions."""
-    labels = ["session", "block"] if named_in_path else ["session"]
     visits: dict[str, list[tuple[str, Cells]]] = {}
     first_label = []
     for part in parts:
-        firsts = part.frame.drop_duplicates("subject")
-        names = [" ".join(row) for row in firsts[firsts.columns.intersection(labels)].to_numpy()]
+        firsts = part.holding(part.frame.drop_duplicates("subject"))
+        labels = session_columns(part.frame) + ["block"] * (named_in_path and "block" in part.frame)
+        texts = pd.DataFrame({label: firsts.labels(label) for label in labels}, firsts.frame.index)
+        names = [" ".join(row) for row in texts.to_numpy()]
         first_label.append(natural(names[0]))
-        for subject, name in zip(firsts["subject"], names, strict=True):
+        for subject, name in zip(firsts.frame["subject"], names, strict=True):
             visits.setdefault(subject, []).append((name, part))
     for subject, own in visits.items():
         names = [name for name, _ in own]
@@ -93,12 +103,23 @@ def _in_sessions(parts: list[Cells], named_in_path: bool) -> list[Cells]:
             )
         # The order in which a shell lists files says nothing of the order of 'pre' and 'post'.
         restarts = len(own) > 1 and len({part.frame["trial"].min() for _, part in own}) < len(own)
-        if restarts and not are_numbered(names) and not all("time" in p.frame for _, p in own):
+        if restarts and not are_numbered(names) and not _on_one_clock(subject, own):
             raise InputError(
                 f"{own[-1][1].source}: the order of the files of subject '{subject}' is not clear "
                 f"({listing(names)}). Number the sessions, or recode them to numbers in a mapping."
             )
     return [parts[at] for at in sorted(range(len(parts)), key=first_label.__getitem__)]
+
+
+def _on_one_clock(subject: str, visits: list[tuple[str, Cells]]) -> bool:
+    """Dates tell the order of files, and so does a clock that counts on from zero for days."""
+    if not all("time" in part.frame for _, part in visits):
+        return False
+    times = [part.frame["time"][part.frame["subject"] == subject] for _, part in visits]
+    times.sort(key=lambda time: time.min())
+    first, last = times[0].min(), times[-1].min()
+    in_turn = all(a.max() < b.min() for a, b in pairwise(times))
+    return in_turn and (first > DATED or (first <= LEAD_IN and last >= DAY))
 
 
 def _levelled(cells: Cells, parts: list[Cells]) -> Cells:

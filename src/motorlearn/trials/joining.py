@@ -9,7 +9,8 @@ from motorlearn.errors import InputError
 from motorlearn.trials.cells import Cells
 from motorlearn.trials.formats.opening import check_size
 from motorlearn.trials.mapping import Phase
-from motorlearn.trials.numbering import count_through_blocks, with_trials
+from motorlearn.trials.names import READ_WITH
+from motorlearn.trials.numbering import block_columns, count_through_blocks, with_trials
 from motorlearn.trials.recoding import codes_of, column_named
 
 # Where both tables give one of these, a difference shows that they are not lined up.
@@ -25,10 +26,13 @@ def join(cells: Cells, other: Cells, on: dict[str, str]) -> Cells:
             columns=[c for c in pairs if c not in pairs.values()], errors="ignore"
         )
         other = other.derived(renamed.rename(columns={v: k for k, v in pairs.items()}), pairs)
+    if "subject" in cells.frame and "subject" in other.frame:
+        names = as_simulated(other.labels("subject"), cells.labels("subject"))
+        other = other.holding(other.frame.assign(subject=names))
     keys = list(pairs) if on else _shared_keys(cells, other)
     if "trial" in keys:
         cells, other = _numbered(cells), _numbered(other)
-        if "block" not in keys and "session" not in keys:
+        if not set(keys) & set(block_columns(cells.frame)):
             cells = _counted_through(cells)
     ours, theirs = _keys(cells, keys), _keys(other, keys)
     other.refuse(
@@ -56,6 +60,14 @@ def join(cells: Cells, other: Cells, on: dict[str, str]) -> Cells:
     return _combined(cells, other, frame, keys, own, partner)
 
 
+def as_simulated(scheduled: pd.Series, recorded: pd.Series) -> pd.Series:
+    """A design's person 1 is `sim1` once simulated, and their schedule follows them."""
+    names, theirs = pd.Series(recorded.unique()), set(scheduled.unique())
+    renamed = names.str.fullmatch(r"sim\d+").all() and theirs.isdisjoint(names)
+    numbers = names.str.removeprefix("sim")
+    return "sim" + scheduled if renamed and numbers.isin(theirs).all() else scheduled
+
+
 def phase_table(phases: list[Phase]) -> Cells:
     """The mapping's own schedule, with a row per trial."""
     source = "the mapping's [[phases]]"
@@ -75,9 +87,9 @@ def _shared_keys(cells: Cells, other: Cells) -> list[str]:
         # A single schedule serves everyone, unless it is one of these people's own.
         keys = keys if (cells.text("subject") == other.text("subject").iloc[0]).any() else []
     if "trial" in other.frame and "trial" in cells.frame:
-        for label in ("session", "block"):
+        for label in block_columns(cells.frame):
             repeats = _keys(other, [*keys, "trial"]).duplicated().any()
-            keys += [label] if repeats and label in cells.frame and label in other.frame else []
+            keys += [label] if repeats and label in other.frame else []
     elif "cycle" in other.frame and "cycle" in cells.frame:
         return [*keys, "cycle"]
     return [*keys, "trial"]
@@ -91,7 +103,7 @@ def _numbered(cells: Cells) -> Cells:
 
 def _counted_through(cells: Cells) -> Cells:
     """A second block's trial 1 must not meet the schedule's trial 1. Rows may be samples."""
-    labels = cells.frame.columns.intersection(["subject", "session", "block"])
+    labels = [*cells.frame.columns.intersection(["subject"]), *block_columns(cells.frame)]
     if len(labels) < 2:
         return cells
     rows = pd.DataFrame(
@@ -137,7 +149,7 @@ def _unmeasured(
     due = due[due["trial"] < due["end"]]
     present = pd.MultiIndex.from_frame(seen[["subject", "partner"]].drop_duplicates())
     due = due[~pd.MultiIndex.from_frame(due[["subject", "partner"]]).isin(present)]
-    kept = cells.frame.columns.intersection([*by, "group", "simulated"])
+    kept = cells.frame.columns.intersection([*by, "group", "simulated", READ_WITH])
     added = cells.frame[kept].iloc[due["like"]].assign(trial=due["trial"].to_numpy())
     return added.set_axis(due["partner"].to_numpy())
 

@@ -165,6 +165,10 @@ def load_mapping(given: MappingSource) -> Mapping:
     return mapping.model_copy(update={"join": joins})
 
 
+def as_written(mapping: Mapping) -> dict[str, Any]:
+    return mapping.model_dump(mode="json", by_alias=True, exclude_unset=True)
+
+
 def mapping_files(given: MappingSource) -> list[str]:
     """The mapping's own file and those that it joins: inputs of the run."""
     own = [os.fspath(given)] if isinstance(given, str | os.PathLike) else []

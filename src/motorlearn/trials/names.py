@@ -7,10 +7,11 @@ from collections.abc import Iterable
 
 NUMBERS = ("trial", "perturbation", "response", "clamp_error", "time", "iti", "target")
 FORCE_FIELD = ("error_x", "error_y", "force_x", "force_y")
-LABELS = ("subject", "session", "block", "group", "cue", "exclusion_reason")
+READ_WITH = "read_with"
+LABELS = ("subject", "session", "block", "group", "cue", "exclusion_reason", READ_WITH)
 OWN = (*NUMBERS, *FORCE_FIELD, *LABELS, "feedback", "excluded", "simulated")
 BORROWED = ("rotation", "hand_angle", "clamp", "error", "cycle", "gap_before_s", "duration")
-TRIAL_COLUMNS = (*OWN, *BORROWED, "onset", "fb_mode")
+TRIAL_COLUMNS = (*OWN, *BORROWED, "onset", "fb_mode", "instruction")
 # Other names that can mean only one thing. They count where the column's own name is absent.
 SYNONYMS = {
     "subject": ("subject_id", "participant", "participant_id", "subj", "ppid"),
@@ -21,6 +22,7 @@ SYNONYMS = {
 # A header may name a unit that needs no conversion: "Time (s)", but not "Time (ms)".
 OUR_UNIT = re.compile(r"[(\[]\s*(s|sec|seconds|deg|degrees|°|m|n)\s*[)\]]\s*$")
 DIGITS = re.compile(r"\d+")
+DAY_OR_MONTH_FIRST = re.compile(r"\d\d?[./-]\d\d?[./-]\d\d")
 
 
 @functools.lru_cache(maxsize=100_000)
@@ -43,5 +45,7 @@ def natural(name: str) -> tuple[str, str]:
 
 def are_numbered(labels: list[str]) -> bool:
     """True for day1, day2, whose order is plain; False for pre, post."""
+    if any(DAY_OR_MONTH_FIRST.match(label) for label in labels):
+        return False
     stems = {DIGITS.sub("#", label) for label in labels}
     return len(stems) == 1 and len(set(labels)) == len(labels)

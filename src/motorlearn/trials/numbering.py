@@ -6,9 +6,9 @@ import pandas as pd
 from motorlearn.errors import InputError, listing
 from motorlearn.trials.cells import Cells
 from motorlearn.trials.names import are_numbered, natural
+from motorlearn.trials.sessions import DATED, DAY, LEAD_IN, session_columns, session_labels
 
 PER_CYCLE = "Each row is a cycle of trials, so rates and retentions are per cycle."
-SHORTEST_TRIAL = 0.2  # seconds
 
 
 def number_trials(cells: Cells) -> Cells:
@@ -33,12 +33,17 @@ def number_trials(cells: Cells) -> Cells:
 def with_trials(cells: Cells) -> Cells:
     """For a table without `trial`: its cycles, if each has one row, or else the rows' order."""
     table = cells.frame
-    keys = table.columns.intersection(["subject", "session", "block", "cycle"])
+    keys = [*table.columns.intersection(["subject", "cycle"]), *block_columns(table)]
     if "cycle" in table and not table.duplicated(keys).any():
         cycles = cells.holding(table.assign(trial=cells.numbers("cycle")), PER_CYCLE)
         return cycles.derived(cycles.frame, {"trial": "cycle"})
     subject = cells.labels("subject") if "subject" in table else np.zeros(len(table))
     return cells.holding(table.assign(trial=table.groupby(subject).cumcount() + 1.0))
+
+
+def block_columns(table: pd.DataFrame) -> list[str]:
+    """The columns with which trial numbers may start again, the widest first."""
+    return [*session_columns(table), *table.columns.intersection(["block"])]
 
 
 def count_through_blocks(cells: Cells) -> Cells:
@@ -47,9 +52,10 @@ def count_through_blocks(cells: Cells) -> Cells:
     Anything else that makes a number stand twice is left as it is, to be refused.
     """
     table = cells.frame.reset_index(drop=True)
-    labels = [label for label in ("session", "block") if label in table]
+    labels = block_columns(table)
     if not labels:
         return cells
+    table = table.assign(**{label: cells.labels(label).array for label in labels})
     block = table.groupby(["subject", *labels], sort=False).ngroup()
     labels_return = table.assign(block=block).duplicated(["block", "trial"]).any()  # as in A, B, A
     if labels_return:
@@ -98,32 +104,55 @@ def _describe(table: pd.DataFrame, block: pd.Series, labels: list[str]) -> pd.Da
         size=("trial", "size"),
         top=("row", "min"),
         start=("time", "min"),
+        end=("time", "max"),
     )
+    sessions = session_labels(table).groupby(block).first().fillna("")
     is_broken = (by_block["trial"].diff() < 0) | (by_block["row"].diff() > 1)
     return blocks.assign(
         label=[" ".join(names) for names in by_block[labels].first().to_numpy()],
+        session=[" ".join(names) for names in sessions.reindex(blocks.index).to_numpy()],
         base=blocks.groupby("subject")["first"].transform("min"),
         in_a_row=~is_broken.groupby(block).any(),
     )
 
 
 def _in_order(blocks: pd.DataFrame, where: str) -> pd.DataFrame:
-    """By the clock; else by the rows or by the labels' numbers, which must not disagree."""
+    """By a clock that runs through them; else by the rows or the labels, which must agree."""
 
     def for_all(holds: pd.Series) -> pd.Series:
         return holds.groupby(blocks["subject"]).transform("all").reindex(blocks.index)
 
-    # A clock that starts again in each block leaves no time for the trials between the starts.
-    timed = blocks.sort_values("start").groupby("subject")
-    too_soon = timed["start"].diff() <= timed["size"].shift() * SHORTEST_TRIAL
-    by_clock = for_all(blocks["start"].notna() & ~too_soon)
-    rank = {label: at for at, label in enumerate(sorted(set(blocks["label"]), key=natural))}
-    by_subject = blocks.assign(number=blocks["label"].map(rank)).groupby("subject")
+    def numbers(labels: pd.Series) -> pd.Series:
+        return labels.map({name: n for n, name in enumerate(sorted(set(labels), key=natural))})
+
+    by_subject = blocks.assign(number=numbers(blocks["label"])).groupby("subject")
     places = by_subject[["start", "top", "number"]].rank()
     is_numbered = blocks["subject"].map(by_subject["label"].agg(list).map(are_numbered))
     as_recorded = for_all(blocks["in_a_row"])
     agree = for_all(places["top"] == places["number"])
+
+    # Without dates, each day's clock may be its own, and then says nothing of the days' order.
+    timed = blocks.sort_values("start")
+    overlaps = timed["start"] <= timed.groupby("subject")["end"].shift()
+    is_dated = for_all(blocks["start"] > DATED)
+    from_zero = by_subject["start"].transform("min") <= LEAD_IN
+    passes_a_day = by_subject["start"].transform("max") >= DAY
+    runs_through = np.where(
+        by_subject["session"].transform("nunique") > 1,
+        from_zero & ~is_numbered & (passes_a_day | (~as_recorded & (not overlaps.any()))),
+        (from_zero & (not overlaps.any())) | ~as_recorded,
+    )
+    confirms_labels = is_numbered & for_all(places["start"] == places["number"])
+    by_clock = for_all(blocks["start"].notna() & ~overlaps)
+    by_clock &= is_dated | confirms_labels | runs_through
+
+    place = places["start"].where(by_clock, places["top"].where(as_recorded, places["number"]))
+    ordered = blocks.loc[place.sort_values().index]
     is_clear = by_clock | (as_recorded & (agree | ~is_numbered)) | (is_numbered & ~as_recorded)
+    # Numbered days keep their order, whatever the blocks within them are called.
+    days = by_subject["session"].agg(lambda names: are_numbered(list(set(names))))
+    goes_back = numbers(ordered["session"]).groupby(ordered["subject"]).diff() < 0
+    is_clear &= is_dated | ~blocks["subject"].map(days) | for_all(~goes_back)
     for subject in blocks.loc[~is_clear, "subject"]:
         labels = blocks[blocks["subject"] == subject].sort_values("top")["label"]
         raise InputError(
@@ -131,5 +160,4 @@ def _in_order(blocks: pd.DataFrame, where: str) -> pd.DataFrame:
             f"the blocks is not clear ({listing(labels)}). Number the trials through all blocks, "
             "or put the rows in the order performed and remove 'trial'."
         )
-    place = places["start"].where(by_clock, places["top"].where(as_recorded, places["number"]))
-    return blocks.loc[place.sort_values().index]
+    return ordered

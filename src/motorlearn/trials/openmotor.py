@@ -69,11 +69,28 @@ def from_openmotor(cells: Cells, among_others: bool) -> Cells:
     if "time_s" in frame:
         new["time"] = frame["time_s"]
     if "gap_before_s" in frame and "duration" not in frame:
-        parts = [numbers(name) for name in PARTS_OF_A_TRIAL]
-        duration = (parts[0] + parts[1] + parts[2].fillna(0) + parts[3].fillna(0)) / 1000
-        new["duration"] = duration.fillna(duration.groupby(subject).transform("median"))
+        parts = pd.DataFrame({name: numbers(name) for name in PARTS_OF_A_TRIAL})
+        new["duration"], lacking = _durations(parts, numbers("gap_before_s"), subject)
+        if lacking and numbers("time_s").isna().any():
+            notes.append(
+                f"The gaps between onsets are too short by {' and '.join(map(repr, lacking))}, "
+                "which some people lack. Give each trial's 'duration' in a mapping to mend that."
+            )
     frame = frame.drop(columns=["fb_mode", "time_s"], errors="ignore").assign(**new)
     return cells.holding(frame, *notes).derived(frame, {"time": "time_s", "feedback": "fb_mode"})
+
+
+def _durations(
+    parts: pd.DataFrame, gaps: pd.Series, subject: pd.Series
+) -> tuple[pd.Series, list[str]]:
+    """Seconds that each trial lasted; and the parts of a reach that someone with gaps lacks."""
+    reach = parts[["rt_ms", "mt_ms"]]
+    reach = reach.fillna(reach.groupby(subject).transform("median"))
+    lacking = [name for name in reach if (reach[name].isna() & gaps.notna()).any()]
+    duration = parts.assign(**reach).sum(axis=1) / 1000
+    # With no gap and no duration, two trials would begin at once.
+    touches = ((gaps <= 0) & (duration == 0)).groupby(subject).transform("any")
+    return duration.mask(touches | (gaps.isna() & (duration == 0))), lacking
 
 
 def _prefixed(cells: Cells, name: str, by: str, always: bool) -> pd.Series:

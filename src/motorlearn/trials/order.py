@@ -8,11 +8,12 @@ import pandas as pd
 from motorlearn.errors import InputError
 from motorlearn.trials.cells import Cells
 from motorlearn.trials.formats.opening import check_size
-from motorlearn.trials.names import natural
+from motorlearn.trials.names import READ_WITH, natural
 from motorlearn.trials.numbering import count_through_blocks
+from motorlearn.trials.sessions import session_columns, starts_clock, starts_session
 
 CONDITIONS = ("perturbation", "feedback", "clamp_error", "block", "cue")
-CONSTANTS = ("subject", "session", "group", "target", "simulated")
+CONSTANTS = ("subject", "group", "target", "simulated", READ_WITH)
 # A longer jump is more likely a numbering scheme (101, 102, ... 201) than lost trials.
 LONGEST_SKIP = 50
 
@@ -98,6 +99,8 @@ def _from_previous_end(cells: Cells, follows: np.ndarray, step: np.ndarray) -> C
     iti = (previous + cells.numbers("gap_before_s")).where(follows)
     cells.refuse(iti <= 0, "gap_before_s", "{cell} puts this trial before the last. Correct it.")
     if iti.isna().all():
+        if duration.isna().all() and not np.isnan(cells.numbers("gap_before_s")[follows]).all():
+            return cells.holding(table, "'gap_before_s' is not used, since 'duration' is empty.")
         return cells
     note = "Gaps from a trial's end were made into gaps between onsets by adding its duration."
     return cells.holding(table.assign(iti=iti), note)
@@ -115,13 +118,14 @@ def _check_times(cells: Cells, follows: np.ndarray, step: np.ndarray) -> None:
     if "time" not in table:
         return
     known = table["time"]
+    follows = follows & ~starts_clock(table)
     known = known.groupby(np.cumsum(~follows)).ffill() if known.hasnans else known
-    follows = follows & ~_clock_restarts(table, known)
     cells.refuse(
         follows & (table["time"] <= known.shift()),
         "time",
         "time runs backwards or stands still: {cell} is not after the previous trial's time. "
-        "Use one clock for each subject, or label each new clock in 'session', or give 'iti'.",
+        "Check the order of the trials. If a new day or a new clock begins here, say so in a "
+        "'session' column.",
     )
     if "iti" in table:
         gap = table["time"].diff()
@@ -131,14 +135,6 @@ def _check_times(cells: Cells, follows: np.ndarray, step: np.ndarray) -> None:
             "{cell} is not the difference between this trial's 'time' and the previous one's. "
             "Keep the column that holds seconds from onset to onset, and rename the other.",
         )
-
-
-def _clock_restarts(table: pd.DataFrame, known: pd.Series) -> np.ndarray:
-    """Where a new session's clock starts again, so that the gap before it is unknown."""
-    if "session" not in table:
-        return np.zeros(len(table), dtype=bool)
-    is_new = table["session"] != table["session"].shift()
-    return (is_new & (table["time"] <= known.shift())).to_numpy()
 
 
 def _restore_skipped(cells: Cells, step: np.ndarray) -> Cells:
@@ -165,7 +161,7 @@ def _restore_skipped(cells: Cells, step: np.ndarray) -> Cells:
             )
 
     check_size(cells.source, rows=len(table) + skipped.sum())
-    kept = table.columns.intersection([*CONDITIONS, *CONSTANTS])
+    kept = table.columns.intersection([*CONDITIONS, *CONSTANTS, *session_columns(table)])
     added = earlier[kept].where(same[kept]).loc[np.repeat(np.arange(len(after)), skipped)]
     added["trial"] = earlier["trial"][added.index] + added.groupby(level=0).cumcount() + 1
     if "response" in table:
@@ -174,9 +170,10 @@ def _restore_skipped(cells: Cells, step: np.ndarray) -> Cells:
         added["iti"] = added["subject"].map(table.groupby("subject")["iti"].median())
     if "iti" in table and "time" in table:  # a clock knows better how long the skip took
         clocked = (earlier["time"].notna() & later["time"].notna()).to_numpy()
+        clocked = clocked & ~starts_session(table)[after]
         added["iti"] = added["iti"].mask(np.repeat(clocked, skipped))
         table = table.assign(iti=table["iti"].mask(np.isin(np.arange(len(table)), after[clocked])))
-    for label in added.columns.intersection(["session", "group"]):
+    for label in added.columns.intersection(["session", "group", READ_WITH]):
         added[label] = added[label].fillna("")
     position = np.concatenate([np.arange(len(table)), np.repeat(after - 0.5, skipped)])
     restored = pd.concat([table, added]).iloc[np.argsort(position, kind="stable")]
@@ -186,12 +183,14 @@ def _restore_skipped(cells: Cells, step: np.ndarray) -> Cells:
 
 def _with_gaps(table: pd.DataFrame) -> pd.DataFrame:
     time = table["time"]
-    follows = _follows(table) & ~_clock_restarts(table, time.ffill())
+    follows = _follows(table) & ~starts_clock(table)
     gap = time.diff().where(follows)
     gap = gap.fillna(table["iti"]) if "iti" in table else gap
     if time.isna().any():
         # The time that passed between two known onsets is known; only its division is not.
-        by_subject = time.groupby(np.cumsum(~follows))
-        time = time.interpolate().where(by_subject.ffill().notna() & by_subject.bfill().notna())
+        # A night is no trial's share of it.
+        follows &= ~starts_session(table)
+        by_session = time.groupby(np.cumsum(~follows))
+        time = time.interpolate().where(by_session.ffill().notna() & by_session.bfill().notna())
         gap = gap.fillna(time.diff().where(follows))
     return table.assign(iti=gap)

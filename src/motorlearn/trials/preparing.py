@@ -6,17 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from motorlearn.errors import InputError, unknown_name
+from motorlearn.errors import InputError, listing, unknown_name
 from motorlearn.trials.means import drive, first_push
-from motorlearn.trials.names import FORCE_FIELD
+from motorlearn.trials.names import FORCE_FIELD, READ_WITH
 from motorlearn.trials.numbering import PER_CYCLE
-from motorlearn.trials.table import describe_source, measured_response
+from motorlearn.trials.outliers import wild_reaches
+from motorlearn.trials.sessions import session_columns, starts_session
+from motorlearn.trials.table import describe_source, is_direct
 from motorlearn.trials.vocabularies import check_error_sign
 
 Prepared = tuple[pd.DataFrame, str]
 Baseline = str | tuple[int, int]
-# A mean of a few reaches has no defence against a wild one, and hides it from `fit`.
-WILD_IN_SDS = 8
+UNKNOWN_NIGHTS = (
+    "The table does not say how long it was between sessions. Learners that forget with time "
+    "need that: give it with --session-gap SECONDS, or write dates in 'time'."
+)
 
 
 def flipped(table: pd.DataFrame, from_error: bool) -> Prepared:
@@ -48,23 +52,41 @@ def aligned(table: pd.DataFrame) -> Prepared:
     return table.assign(**(table[signed].mul(sign, axis=0) + 0.0)), note
 
 
-def with_gaps(table: pd.DataFrame, gap: float) -> Prepared:
+def with_gaps(table: pd.DataFrame, gap: float, between_sessions: bool) -> Prepared:
+    """Fill the unknown gaps between sessions, or else those within them."""
     if not 0 < gap < np.inf:
-        raise InputError(f"The missing gap cannot be {gap}. Give seconds above 0.")
+        kind = "session" if between_sessions else "missing"
+        raise InputError(f"The {kind} gap cannot be {gap}. Give seconds above 0.")
     iti = table["iti"] if "iti" in table else pd.Series(np.nan, table.index)
-    unknown = iti.isna() & table["subject"].duplicated()
-    note = f"{unknown.sum():,} unknown gaps were taken to be {gap:g} s."
+    is_between = starts_session(table, runs_count=False)
+    if between_sessions and not starts_session(table).any():
+        raise InputError(
+            f"{describe_source(table)}: nobody has a second session, so --session-gap has nothing "
+            "to fill. Name each trial's session in a 'session' column."
+        )
+    unknown = iti.isna() & table["subject"].duplicated() & (is_between == between_sessions)
+    note = f"{unknown.sum():,} unknown gaps {'between' if between_sessions else 'within'} sessions"
+    note += f" were taken to be {gap:g} s"
+    note += (
+        f", before trial {listing(np.unique(table['trial'][unknown]))}." if unknown.any() else "."
+    )
     return table.assign(iti=iti.mask(unknown, gap)), note
 
 
 def less_baseline(table: pd.DataFrame, baseline: Baseline, keep_outliers: bool) -> Prepared:
-    """Subtract each person's mean baseline response, for each target apart."""
+    """Subtract each person's mean ordinary response in the baseline, for each target apart."""
     chosen, which = _baseline_trials(table, baseline)
-    subject, response = table["subject"], measured_response(table)
+    subject, direct = table["subject"], is_direct(table)
+    response = table["response"].mask(table["excluded"])
     target = table["target"].round(1) % 360 if "target" in table else pd.Series(0.0, table.index)
-    values = response.where(chosen)
-    wild = _wild(values, [subject], subject) & (not keep_outliers)
-    level = values.mask(wild).groupby([subject, target], dropna=False).transform("mean")
+    wild = _wild(table, keep_outliers) & chosen
+
+    def mean_of(trials: pd.Series) -> pd.Series:
+        values = response.where(trials & chosen & ~wild)
+        return values.groupby([subject, target], dropna=False).transform("mean")
+
+    # Some targets are only ever probed, and so have no ordinary baseline.
+    level = mean_of(~direct).fillna(mean_of(direct).where(direct))
     lacking = level.isna() & response.notna()
     if lacking.any():
         at = lacking.idxmax()
@@ -104,16 +126,19 @@ def cycle_means(table: pd.DataFrame, size: int, keep_outliers: bool) -> Prepared
             f"at trial {table['trial'][at]}, inside a cycle of {size}, so the cycle's mean belongs "
             "to neither. Choose a length that divides every phase, or fit the single trials."
         )
-    steady = [
-        name for name in table if name in ("time", "perturbation") or not varies(table[name]).any()
-    ]
+    of_first = ["time", "perturbation", "instruction", READ_WITH, *session_columns(table)]
+    steady = [name for name in table if name in of_first or not varies(table[name]).any()]
     number = place[starts].to_numpy() // int(size) + 1
     means = firsts[steady].assign(trial=number, cycle=number)
     note = f"Responses were averaged over cycles of {size} trials"
+    direct = is_direct(table)
+    among_free = direct & ~direct.groupby(cycle).transform("all")
+    if among_free.any():
+        means["instruction"] = np.where(direct.groupby(cycle).all(), "direct", "free")
+        note += f", without the {among_free.sum():,} direct trials in cycles of ordinary ones"
     if "response" in table:
-        response = measured_response(table)
-        wild = _wild(response, [cycle], subject) & (not keep_outliers)
-        mean = response.mask(wild).groupby(cycle).mean()
+        wild = _wild(table, keep_outliers)
+        mean = table["response"].mask(table["excluded"] | wild | among_free).groupby(cycle).mean()
         means = means.assign(response=mean, excluded=False, exclusion_reason="")
         note += _leaving_out(wild)[:-1]
     if "iti" in table:
@@ -143,20 +168,13 @@ def _baseline_trials(table: pd.DataFrame, baseline: Baseline) -> tuple[pd.Series
     raise InputError(f"{describe_source(table)}: {problem} Or give trials, as in 1:40.")
 
 
-def _wild(values: pd.Series, among: list[pd.Series], subject: pd.Series) -> pd.Series:
-    """Far from their fellows' median, by the person's scatter from one trial to the next."""
-    off = (values - values.groupby(among).transform("median")).abs()
-    known = values.dropna()
-    # The median absolute difference of two normal draws is 0.954 SD.
-    sd = known.groupby(subject).diff().abs().groupby(subject).transform("median") / 0.954
-    size = known.abs().groupby(subject).transform("quantile", 0.9)
-    limit = np.maximum(WILD_IN_SDS * sd.where(sd > 0), size).reindex(values.index)
-    return (off > limit) & (values.groupby(among).transform("median").abs() < values.abs())
+def _wild(table: pd.DataFrame, keep_outliers: bool) -> pd.Series:
+    """A mean of a few reaches has no defence against a wild one, and hides it from `fit`."""
+    return pd.Series(False, table.index) if keep_outliers else wild_reaches(table)
 
 
 def _leaving_out(wild: pd.Series) -> str:
-    rule = f"more than {WILD_IN_SDS} robust SDs from the median"
-    return f", leaving out {wild.sum():,} wild reaches ({rule})." if wild.any() else "."
+    return f", leaving out {wild.sum():,} wild reaches." if wild.any() else "."
 
 
 def prepare(
@@ -176,7 +194,8 @@ def prepare(
         "wrap": lambda _: wrapped(table),
         "subtract_baseline": lambda which: less_baseline(table, which, keep_outliers),
         "align_signs": lambda _: aligned(table),
-        "missing_gap": lambda gap: with_gaps(table, gap),
+        "missing_gap": lambda gap: with_gaps(table, gap, between_sessions=False),
+        "session_gap": lambda gap: with_gaps(table, gap, between_sessions=True),
         "cycle_means": lambda size: cycle_means(table, size, keep_outliers),
     }
     for option, step in steps.items():
@@ -185,4 +204,7 @@ def prepare(
             notes.append(note)
         if option == "flip" and from_error:
             check_error_sign(table, source)
+    if "iti" in table and table["iti"].notna().any():
+        unknown = (starts_session(table, runs_count=False) & table["iti"].isna()).sum()
+        notes += [UNKNOWN_NIGHTS] * bool(unknown)
     return table, notes

@@ -10,9 +10,16 @@ from motorlearn.errors import InputError, listing, unknown_name
 from motorlearn.trials import preparing
 from motorlearn.trials.clocks import SECONDS_IN, check_pace
 from motorlearn.trials.gathering import OneTable, gather
+from motorlearn.trials.history import not_yet_applied, with_history
 from motorlearn.trials.loading import expand
-from motorlearn.trials.mapping import MappingSource, load_mapping, mapping_files
-from motorlearn.trials.numbering import PER_CYCLE
+from motorlearn.trials.mapping import (
+    Mapping,
+    MappingSource,
+    as_written,
+    load_mapping,
+    mapping_files,
+)
+from motorlearn.trials.names import matches
 from motorlearn.trials.order import put_in_order
 from motorlearn.trials.table import in_standard_order
 from motorlearn.trials.vocabularies import FROM_ERROR
@@ -31,11 +38,15 @@ def read(
     align_signs: bool = False,
     time_unit: str | None = None,
     missing_gap: float | None = None,
+    session_gap: float | None = None,
     cycle_means: int | None = None,
     keep_outliers: bool = False,
     needs_response: bool = True,
 ) -> pd.DataFrame:
-    """Read, check and prepare a trial table. What was done to a table before is not done again.
+    """Read, check and prepare a trial table.
+
+    The column `read_with` lists the options that a row has been through, and none of them is
+    applied to it again.
 
     Args:
         source: A file, several files, a pattern with *, or a DataFrame, which is left unchanged.
@@ -47,7 +58,8 @@ def read(
             last), a block's name, or "auto" for those before the first perturbation.
         align_signs: Reverse counterbalanced people, so that everyone's first push is positive.
         time_unit: The unit of `time` and `iti`: "ms", "s", "min", "h" or "days".
-        missing_gap: Seconds to put where the gap before a trial is unknown.
+        missing_gap: Seconds to put where a gap within a session is unknown.
+        session_gap: Seconds to put where the gap between two sessions is unknown.
         cycle_means: Average every so many trials into one row.
         keep_outliers: Let wild reaches count in the means of a baseline or a cycle.
         needs_response: False accepts a schedule, which has no `response` column.
@@ -60,35 +72,47 @@ def read(
         raise InputError(unknown_name("time unit", str(time_unit), SECONDS_IN))
     before = source.attrs if isinstance(source, pd.DataFrame) else {}
     rules = load_mapping(mapping)
-    as_written = rules.model_dump(mode="json", by_alias=True, exclude_unset=True)
-    asked = {
-        "mapping": None if mapping is None else as_written,
+    joins = {
+        "mapping": None if mapping is None else as_written(rules),
         "join_schedule": _name_of(join_schedule),
-        "flip": flip or None,
-        "wrap": wrap or None,
+    }
+    steps = {
+        "flip": bool(flip) or None,
+        "wrap": bool(wrap) or None,
         "subtract_baseline": subtract_baseline,
-        "align_signs": align_signs or None,
+        "align_signs": bool(align_signs) or None,
         "time_unit": time_unit,
         "missing_gap": missing_gap,
+        "session_gap": session_gap,
         "cycle_means": cycle_means,
     }
-    new = _not_yet_done(asked, before)
-    options = before.get("options", {}) | new
+    steps = {option: value for option, value in steps.items() if value is not None}
+    joins = _not_yet_joined(joins, before)
+    options = before.get("options", {}) | joins | steps
 
     tables = _tables_of(source)
     files = [table for table in tables if isinstance(table, str)]
     name = listing(files, 3) or before.get("source", "the table")
-    rules = rules if "mapping" in new else load_mapping(None)
-    schedule = join_schedule if "join_schedule" in new else None
-    cells = put_in_order(
-        gather(tables, name, rules, schedule, new.get("time_unit"), needs_response)
-    )
+    # A mapping that has used up its columns could only fail, and is passed over.
+    is_spent = "mapping" not in joins and not _rewrites(rules, tables[0])
+    rules = load_mapping(None) if is_spent else rules
+    schedule = join_schedule if "join_schedule" in joins else None
+    cells = put_in_order(gather(tables, name, rules, schedule, time_unit, needs_response))
     table, notes = cells.frame, [*before.get("notes", []), *cells.notes]
-    if not options.keys() & {"time_unit", "missing_gap", "cycle_means"} and PER_CYCLE not in notes:
+    notes = [note for note in notes if note != preparing.UNKNOWN_NIGHTS]  # it may no longer hold
+    if not time_unit:
         check_pace(table, name)
 
+    new = not_yet_applied(cells, steps)
+    if passed_over := [key for key in steps if key not in new | before.get("options", {})]:
+        notes.append(
+            f"The table had been read with {listing(passed_over)}, which was not repeated."
+        )
     table.attrs = {"source": name}
     table, done = preparing.prepare(table, new, FROM_ERROR in cells.notes, keep_outliers)
+    if _rewrites(rules, table):
+        new = not_yet_applied(cells, {"mapping": as_written(rules)}) | new
+    table = with_history(table, new)
     if keep_outliers and new.keys() & {"subtract_baseline", "cycle_means"}:
         options["keep_outliers_in_means"] = True
     files += mapping_files(mapping)
@@ -116,7 +140,13 @@ def _name_of(table: OneTable | None) -> str | None:
     return None if table is None else os.fspath(table)
 
 
-def _not_yet_done(asked: dict[str, Any], before: dict[Any, Any]) -> dict[str, Any]:
+def _rewrites(mapping: Mapping, table: OneTable) -> bool:
+    """Whether the mapping would change this table's values again, if it were given again."""
+    fits = isinstance(table, pd.DataFrame) and all(matches(n, table) for n in mapping.inputs())
+    return fits and any(rule.source for rule in mapping.columns.values()) and not mapping.wide
+
+
+def _not_yet_joined(asked: dict[str, Any], before: dict[Any, Any]) -> dict[str, Any]:
     done = before.get("options", {})
     asked = {option: value for option, value in asked.items() if value is not None}
     for option in asked.keys() & done.keys():

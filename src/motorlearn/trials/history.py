@@ -1,0 +1,66 @@
+"""The column `read_with`, by which no option of `read` is applied to a row twice.
+
+It is a column because `DataFrame.attrs` does not survive `concat`, a merge or a CSV file.
+"""
+
+import zlib
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from motorlearn.errors import InputError
+from motorlearn.trials.cells import Cells
+from motorlearn.trials.names import READ_WITH
+
+SEPARATOR = "; "
+
+
+def not_yet_applied(cells: Cells, options: dict[str, Any]) -> dict[str, Any]:
+    """Those of the options that no row has been through. One that only some have is refused."""
+    if READ_WITH not in cells.frame or not options:
+        return options
+    histories = [text.split(SEPARATOR) for text in cells.text(READ_WITH).unique()]
+    place, new = f"{cells.source}, column '{READ_WITH}'", {}
+    for option, value in options.items():
+        entry = _entry(option, value)
+        applied = [entry in history for history in histories]
+        if all(applied):
+            continue
+        if any(applied):
+            raise InputError(
+                f"{place}: some rows were already read with {option}, and others were not. "
+                "Read each part with the options that it needs, and then join the parts."
+            )
+        others = [e for history in histories for e in history if e.startswith(f"{option}=")]
+        # Another mapping does something else, and times that were converted are in seconds.
+        if others and option != "mapping" and entry != "time_unit=s":
+            raise InputError(
+                f"{place}: it was already read with another {option} ({others[0]}). "
+                "Read the original again, with the one you want."
+            )
+        new[option] = value
+    return new
+
+
+def with_history(table: pd.DataFrame, options: dict[str, Any]) -> pd.DataFrame:
+    if not options:
+        return table
+    added = SEPARATOR.join(_entry(option, value) for option, value in options.items())
+    earlier = table.get(READ_WITH, pd.Series("", table.index, dtype="str"))
+    return table.assign(**{READ_WITH: (earlier + SEPARATOR).where(earlier != "", "") + added})
+
+
+def has_been_read_with(table: pd.DataFrame, *options: str) -> pd.Series:
+    if READ_WITH not in table:
+        return pd.Series(False, table.index)
+    return table[READ_WITH].str.contains("|".join(options))
+
+
+def _entry(option: str, value: Any) -> str:
+    if value is True:
+        return option
+    if isinstance(value, dict):
+        return f"{option}={zlib.crc32(repr(value).encode()):08x}"
+    text = value if isinstance(value, str) else ":".join(f"{x:.15g}" for x in np.ravel(value))
+    return f"{option}={text.replace(';', ',').strip()}"
