@@ -1,6 +1,8 @@
+import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy.signal import lfilter
 
 import motorlearn
 from motorlearn import InputError, measure
@@ -83,3 +85,52 @@ def test_refusals(recording, tmp_path):
         (tmp_path / "other.asc").write_text(text)
         with pytest.raises(InputError, match=message):
             measure(tmp_path / "other.asc")
+
+
+def written(path, landings, second_steps, names="TTT", form="({:.1f}, {:.1f})"):
+    """Simulated trials with a rightward step of 400 pixels; both lists are shares of it."""
+    lines = []
+    for n, (landing, step) in enumerate(zip(landings, second_steps, strict=True)):
+        t, lands = 3000 * (n + 1), 500 + 400 * np.conj(landing) + 400j
+        places = [500 + 400j, 900 + 400j, 900 + 400j + 400 * np.conj(step)]
+        lines.append(f"MSG {t} TRIALID {n}")
+        for name, delay, at in zip(names, (10, 500, 710), places, strict=True):
+            lines.append(
+                f"MSG {t + delay} !V TARGET_POS {name} {form.format(at.real, at.imag)} 1 1"
+            )
+        lines.append(f"ESACC R {t + 700} {t + 745} 46 500 400 {lands.real} {lands.imag} 9 350")
+    path.write_text("\n".join(lines))
+    return path
+
+
+@pytest.mark.parametrize("names", ["TTT", "FTT", "FTU"])
+@pytest.mark.parametrize("form", ["({:.0f},{:.0f})", "{:.1f}, {:.1f}", "{:.0f} {:.0f}"])
+def test_the_ways_in_which_tasks_write_the_target(names, form, tmp_path):
+    found = measure(written(tmp_path / "p.asc", [0.9, 0.9], [0, -0.3], names, form))
+    assert found["gain"].tolist() == approx([0.9, 0.9])
+    assert found["perturbation"].tolist() == approx([0, -0.3])
+    assert found["feedback"].tolist() == ["normal"] * 2
+
+
+def test_a_step_across_the_saccade_is_measured_across_it(tmp_path):
+    landings = [0.9 + 0.01j] * 6 + [0.9 + 0.06j] * 2
+    found = measure(written(tmp_path / "p.asc", landings, [0] * 5 + [0.2j] * 3))
+    assert found["perturbation"].tolist() == approx([0] * 5 + [0.2] * 3)
+    assert found["response"].tolist() == approx([0] * 6 + [0.05] * 2)
+    for steps in ([0.2j, -0.3], [-0.2 + 0.2j] * 2):
+        with pytest.raises(InputError, match="not along its first"):
+            measure(written(tmp_path / "p.asc", [0.9, 0.9], steps))
+
+
+@pytest.mark.parametrize("baseline", [100, 0])
+def test_learning_starts_from_the_persons_own_gain(baseline, tmp_path):
+    steps = np.repeat([0, -0.3], [baseline, 300])
+    learnt = lfilter([0, 0.015], [1, 0.015 - 0.995], steps)
+    noise = np.random.default_rng(0).normal(0, 0.01, (2, len(steps)))
+    gains = {"short": 0.85 + learnt + noise[0], "usual": 0.92 + learnt + noise[1]}
+    found = measure([written(tmp_path / f"{n}.asc", gain, steps) for n, gain in gains.items()])
+    assert found["baseline_gain"].unique() == approx([0.85, 0.92], abs=0.01)
+    assert (found["response"] - np.tile(learnt, 2)).abs().mean() < 0.012
+    if baseline:
+        rates = motorlearn.fit(found, "single-rate").parameters.query("parameter == 'rate'")
+        assert rates["estimate"].tolist() == approx([0.015] * 2, rel=0.1)

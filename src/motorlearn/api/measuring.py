@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from motorlearn.errors import InputError, listing
+from motorlearn.measures.baseline import from_own_baseline
 from motorlearn.measures.reaches import measure_reaches
 from motorlearn.measures.recordings import COLUMNS, recordings
 from motorlearn.measures.saccades import measure_saccades
@@ -52,7 +53,8 @@ def measure(
             measured on the field trials.
             `index`: the adaptation index, by "regression", at the "peak" or by "integral".
             `response`: the measure to use as `response`. By default "hand_angle" under a rotation,
-            "adaptation" in a force field with channels, and "displacement" in one without.
+            "adaptation" on a force field's channels, and "displacement" on its other trials if
+            it has catch trials or hardly any channels.
             `hs_exclusion`: exclude reaches outside Huang & Shadmehr's limits for 10 cm.
 
     Returns:
@@ -114,17 +116,19 @@ def _measured(
             names.append(found.source)
         paths += drawn
         notes += remarks
-    table, remarks = together(parts, names, planned), []
+    table = together(parts, names, planned)
     if False in of_eyes:
         table, remarks = with_reach_outcomes(table, settings)
-    table = finished(table, settings)
+    else:
+        table, remarks = from_own_baseline(table)
+    table, of_onsets = finished(table, settings)
 
     joined = [] if planned is None else planned.attrs["files"]
     table.attrs = {
         "source": f"the measures of {listing(names, 3)}",
         "command": "measure",
         "files": [*earlier.get("files", []), *mapping_files(mapping), *joined],
-        "notes": list(dict.fromkeys(notes + remarks)),
+        "notes": list(dict.fromkeys(notes + remarks + of_onsets)),
         "options": earlier.get("options", {}) | {"measure": asdict(settings)},
     }
     return table, paths

@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 
 from motorlearn.errors import InputError, listing
+from motorlearn.measures.onsets import TIMING
 from motorlearn.trials import Cells, describe_source
+from motorlearn.trials.joining import as_simulated
+from motorlearn.trials.names import READ_WITH
 
 NUMBERS = ["trial", "target", "perturbation", "clamp_error", "rotation", "iti", "go_time"]
 NUMBERS += ["start_x", "start_y", "true_response"]
@@ -28,7 +31,9 @@ def conditions(cells: Cells) -> pd.DataFrame:
             columns[name] = cells.numbers(name)
         elif name in TRUTHS:
             columns[name] = cells.truths(name)
-        elif name in ("subject", "block") or not pd.api.types.is_numeric_dtype(cells.frame[name]):
+        elif name in ("subject", "session", "block") or not pd.api.types.is_numeric_dtype(
+            cells.frame[name]
+        ):
             columns[name] = cells.labels(name).array
         else:
             columns[name] = cells.frame[name].to_numpy()
@@ -38,10 +43,14 @@ def conditions(cells: Cells) -> pd.DataFrame:
 def with_schedule(measures: pd.DataFrame, schedule: pd.DataFrame) -> pd.DataFrame:
     """A row for every trial of the schedule. A schedule of one subject serves everyone."""
     source, subjects = describe_source(schedule), measures["subject"].drop_duplicates()
-    schedule = schedule.drop(columns=["response", "excluded", "exclusion_reason"], errors="ignore")
+    outcomes = ["response", "excluded", "exclusion_reason", READ_WITH]
+    schedule = schedule.drop(columns=outcomes, errors="ignore")
+    schedule = schedule.assign(subject=as_simulated(schedule["subject"], subjects))
     if schedule["subject"].nunique() == 1:
         schedule = subjects.to_frame().merge(schedule.drop(columns="subject"), how="cross")
     schedule = schedule[schedule["subject"].isin(subjects)]
+    # Times that were recorded count before those that were planned.
+    schedule = schedule.rename(columns={name: f"planned {name}" for name in TIMING})
     joined = schedule.merge(
         measures, "outer", on=["subject", "trial"], suffixes=("", " recorded"), indicator="found"
     )

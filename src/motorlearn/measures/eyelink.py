@@ -16,7 +16,7 @@ from motorlearn.trials.formats.opening import open_bytes
 
 # A number before the text says how many milliseconds ago the event was.
 MESSAGE = re.compile(r"MSG\s+([\d.]+)\s+(?:(-?\d+)\s+)?(.*)")
-TARGET = re.compile(r"!V\s+TARGET_POS\s+(\S+)\s*\(\s*([-\d.]+)\s*,\s*([-\d.]+)\s*\)\s*(\d)?")
+TARGET = re.compile(r"!V\s+TARGET_POS\s+([^\s(]+)[\s(]+([-\d.]+)[\s,]+([-\d.]+)\s*\)?\s*(\d)?")
 VARIABLE = re.compile(r"!V\s+TRIAL_VAR\s+(\S+)\s*(.*)")
 
 

@@ -13,7 +13,9 @@ KINEMATIC = ["hand_angle", "distance_angle", "end_angle", "reaction_time", "dura
 KINEMATIC += ["peak_speed", "peak_velocity_to_target", "path_length", "extent"]
 KINEMATIC += ["displacement", "error_x", "error_y"]
 FORCES = ["force", "force_x", "force_y", "force_gain", "force_linearity"]
+NO_ONSET = ["no movement", "the position jumps"]
 LONGEST_REACH = 1.0  # metres
+LONGEST_REACTION = 5.0  # seconds
 PATHS_A_SUBJECT = 80
 PATHS_IN_ALL = 4000
 POINTS_A_PATH = 150
@@ -37,24 +39,28 @@ def measure_reaches(
             given = home[batch.trials]
             marks = marks._replace(start=np.where(np.isnan(given), marks.start, given))
         part = _kinematics(batch, marks, target, settings) | _forces(batch, marks, target, settings)
+        moved = part["reaction_time"]  # still counted from the first sample
+        part["onset_time"] = np.where(np.isnan(moved), marks.onset * batch.interval, moved)
         parts.append(pd.DataFrame(part, index=batch.trials).assign(problem=marks.problem))
         shown = drawn[batch.trials] | ((marks.problem != "") & keep_paths)
         rows = np.flatnonzero(shown)[: PATHS_IN_ALL - len(paths)].tolist()
         paths += [_path(found, batch, marks, row) for row in rows]
 
     columns = KINEMATIC + (FORCES if found.force is not None else [])
-    table = pd.concat(parts) if parts else pd.DataFrame(columns=[*columns, "problem"])
+    table = pd.concat(parts) if parts else pd.DataFrame(columns=[*columns, "onset_time", "problem"])
     table = table.reindex(timing.index)
     _check_size(table["extent"], found.source)
     problem = table["problem"].fillna(timing["problem"]).astype("str")
+    onset = timing["first"] + table["onset_time"].astype(float).mask(problem.isin(NO_ONSET))
     table = table[columns].astype(float).where(problem == "")
     if "go_time" in found.trials:
+        _check_go_times(found, timing)
         table["reaction_time"] += timing["first"] - found.trials["go_time"]
     if len(usable):
         notes.append(
             f"The time stamps give {1 / usable['interval'].median():.0f} samples a second."
         )
-    table = table.assign(first_time=timing["first"], problem=problem)
+    table = table.assign(first_time=timing["first"], onset_time=onset, problem=problem)
     known = found.trials.drop(columns=table.columns, errors="ignore")
     return known.join(table), paths, found.notes + notes
 
@@ -198,6 +204,18 @@ def _path(found: Recordings, batch: Tracks, marks: Landmarks, row: int) -> pd.Da
             "point": [points.get(step, "") for step in steps],
         }
     )
+
+
+def _check_go_times(found: Recordings, timing: pd.DataFrame) -> None:
+    go = found.trials["go_time"] - timing["first"]
+    outside = ((go < -LONGEST_REACTION) | (go > timing["span"]))[go.notna()]
+    if outside.mean() > 0.25:
+        trial = found.trials.loc[outside.idxmax()]
+        raise InputError(
+            f"{found.source}, column 'go_time': {trial['go_time']:g} lies outside the samples of "
+            f"trial {trial['trial']} of subject '{trial['subject']}', as on many others. Give it "
+            "in seconds on the same clock as 'time'."
+        )
 
 
 def _check_size(extent: pd.Series, source: str) -> None:

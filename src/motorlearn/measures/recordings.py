@@ -9,10 +9,12 @@ import pandas as pd
 from motorlearn.errors import InputError, listing
 from motorlearn.measures.conditions import CONDITIONS, conditions, labelled
 from motorlearn.trials import Cells
+from motorlearn.trials.names import are_numbered, natural
+from motorlearn.trials.numbering import block_columns
 
 REQUIRED = ("trial", "target", "time", "x", "y")
 SAMPLED = ("time", "x", "y", "force_x", "force_y")
-COLUMNS = ("subject", "block", "exclusion_reason", *SAMPLED, *CONDITIONS)
+COLUMNS = ("subject", "session", "block", "exclusion_reason", *SAMPLED, *CONDITIONS)
 FEWEST_SAMPLES = 8
 SLOWEST_SAMPLING = 0.1  # seconds
 
@@ -82,7 +84,8 @@ def _check_header(cells: Cells) -> None:
 def _number_trials(cells: Cells) -> tuple[np.ndarray, pd.DataFrame, list[str]]:
     """Each sample's trial, counted from 0, and each trial's subject and number."""
     frame = cells.frame
-    names = [name for name in ("subject", "block", "trial") if name in frame]
+    labels = block_columns(frame.iloc[:0])
+    names = ["subject", *labels, "trial"]
     changes = np.zeros(len(frame), dtype=bool)
     for name in names:
         changes |= np.diff(pd.factorize(frame[name])[0], prepend=-2) != 0
@@ -100,9 +103,10 @@ def _number_trials(cells: Cells) -> tuple[np.ndarray, pd.DataFrame, list[str]]:
     in_order = lengths.mean() >= FEWEST_SAMPLES
 
     notes = []
-    if "block" in runs and _restarts(runs):
-        runs["trial"] = _numbered_through(runs, first_rows, in_order)
-        notes.append("Trial numbers restart in each block, and were counted through.")
+    labels = block_columns(runs)
+    if labels and _restarts(runs, labels):
+        runs["trial"] = _numbered_through(runs, first_rows, labels, in_order)
+        notes.append(f"Trial numbers restart in each {labels[-1]}, and were counted through.")
     long_runs = (lengths >= FEWEST_SAMPLES) & in_order
     stretch = (runs[["subject", "trial"]] != runs[["subject", "trial"]].shift()).any(axis=1)
     first_rows.refuse(
@@ -116,23 +120,31 @@ def _number_trials(cells: Cells) -> tuple[np.ndarray, pd.DataFrame, list[str]]:
     return np.repeat(by_trial.ngroup().to_numpy(np.int32), lengths), keys, notes
 
 
-def _restarts(runs: pd.DataFrame) -> bool:
-    named = runs[runs["block"] != ""].drop_duplicates()
+def _restarts(runs: pd.DataFrame, labels: list[str]) -> bool:
+    named = runs[(runs[labels] != "").all(axis=1)].drop_duplicates()
     return bool(named.duplicated(["subject", "trial"]).any())
 
 
-def _numbered_through(runs: pd.DataFrame, cells: Cells, in_order: bool) -> pd.Series:
-    """Blocks follow each other by their numbers, or else as they stand in the file."""
-    block = pd.to_numeric(runs["block"], errors="coerce")
-    if block.isna().any():
-        cells.refuse(
-            block.isna() & (not in_order),
-            "block",
-            "trial numbers restart in each block, but neither the rows nor a name like {cell} "
-            "tell the order of the blocks. Number the blocks, or number the trials through.",
-        )
-        block = runs.groupby(["subject", "block"], sort=False).ngroup()
-    blocks = runs["trial"].groupby([runs["subject"], block])
+def _numbered_through(
+    runs: pd.DataFrame, cells: Cells, labels: list[str], in_order: bool
+) -> pd.Series:
+    """Sessions and blocks follow each other by their numbers, or else as they stand in the file."""
+    places = []
+    for depth, label in enumerate(labels, start=1):
+        text = cells.labels(label).reset_index(drop=True)
+        place = pd.to_numeric(text, errors="coerce")
+        if place.isna().any() and label != "block" and are_numbered(list(text.unique())):
+            place = text.map({name: n for n, name in enumerate(sorted(set(text), key=natural))})
+        elif place.isna().any():
+            cells.refuse(
+                place.isna() & (not in_order) & (text.nunique() > 1),
+                label,
+                "trial numbers restart in each block, but neither the rows nor a name like {cell} "
+                "tell the order of the blocks. Number the blocks, or number the trials through.",
+            )
+            place = runs.groupby(["subject", *labels[:depth]], sort=False, dropna=False).ngroup()
+        places.append(place)
+    blocks = runs["trial"].groupby([runs["subject"], *places])
     sizes = blocks.max() - blocks.min() + 1
     before = (sizes.groupby(level=0).cumsum() - sizes).to_numpy()[blocks.ngroup()]
     return runs["trial"] - blocks.transform("min") + before + 1

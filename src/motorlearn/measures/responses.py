@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from motorlearn.errors import InputError, listing
-from motorlearn.measures.compliance import response_from_displacement
+from motorlearn.measures.compliance import response_from_displacement, uses_displacement
 from motorlearn.measures.settings import Settings
+from motorlearn.trials.vocabularies import SYNONYMS
 
 # The share of the sideways force on field trials that must go with velocity, in a curl field.
 LINEARITY = 0.9
@@ -28,7 +29,7 @@ def with_hs_criteria(table: pd.DataFrame) -> pd.DataFrame:
 def with_response(table: pd.DataFrame, settings: Settings) -> tuple[pd.DataFrame, list[str]]:
     """Add `response` in the unit and sign of `perturbation`, or say why it is empty."""
     feedback = table.get("feedback", pd.Series("", table.index)).astype("str").str.lower()
-    channel = feedback.isin(["clamp", "channel"])
+    channel = feedback.str.replace(r"[-_]", " ", regex=True).replace(SYNONYMS) == "clamp"
     notes: list[str] = []
     if "force_gain" in table:
         table, notes = _with_adaptation(table, channel, settings)
@@ -37,9 +38,11 @@ def with_response(table: pd.DataFrame, settings: Settings) -> tuple[pd.DataFrame
         is_rotation = "rotation" in table or "clamp" in table or "force" not in table
         if is_rotation and "perturbation" not in table:
             return table, notes  # `hand_angle` beside `rotation` is read as it is
+        if "adaptation" in table and "perturbation" in table:
+            response, remarks = _in_a_field(table, channel)
+            return table.assign(response=response), notes + remarks
         if "adaptation" in table:
-            by_channels = channel.any() or "perturbation" not in table
-            choice = "adaptation" if by_channels else "displacement"
+            choice = "adaptation"
         elif _in_degrees(table):
             choice = "hand_angle"
         else:
@@ -50,6 +53,19 @@ def with_response(table: pd.DataFrame, settings: Settings) -> tuple[pd.DataFrame
             ]
     response, remarks = _chosen(table, choice, channel)
     return table.assign(response=response), notes + remarks
+
+
+def _in_a_field(table: pd.DataFrame, channel: pd.Series) -> tuple[pd.Series, list[str]]:
+    """The index on channels, and the displacement on the other trials of a catch-trial study."""
+    if not channel.any():
+        return _chosen(table, "displacement", channel)
+    index, notes = _chosen(table, "adaptation", channel)
+    skipped = channel | ~uses_displacement(table, channel)
+    if skipped.all():
+        return index, notes
+    response, remarks = _chosen(table, "displacement", skipped)
+    remarks[0] = "On the other trials, " + remarks[0]
+    return index.where(channel, response), notes + remarks
 
 
 def _chosen(table: pd.DataFrame, choice: str, channel: pd.Series) -> tuple[pd.Series, list[str]]:

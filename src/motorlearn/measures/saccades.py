@@ -11,12 +11,15 @@ from motorlearn.measures.reaches import PATHS_A_SUBJECT
 from motorlearn.trials.names import TRIAL_COLUMNS, key
 
 MEASURES = ["target", "perturbation", "response", "feedback", "gain", "latency", "duration"]
-MEASURES += ["first_time", "problem"]
+MEASURES += ["first_time", "onset_time", "problem"]
+# Before it is known along which axis the targets step: the second step, and the landing's miss.
+SIDEWAYS = ["step_across", "across"]
 SMALLEST_PRIMARY = 0.3  # of the target's step
 SHORTEST_LATENCY = 0.06  # seconds
 WIDEST_MISS = 45.0  # degrees
 # The target as shown this long after the landing is the one that the eye finds there.
 SETTLING = 0.05  # seconds
+SMALLEST_STEP = 0.03  # of the first
 
 
 def measure_saccades(
@@ -32,50 +35,108 @@ def measure_saccades(
         variables.append(trial.variables)
         if keep_paths and primary and len(trial.samples) > 2 and len(paths) < PATHS_A_SUBJECT:
             paths.append(_path(trial, primary).assign(subject=subject, trial=number))
-    table = pd.DataFrame(rows).reindex(columns=["subject", "trial", *MEASURES])
+    table = pd.DataFrame(rows).reindex(columns=["subject", "trial", *MEASURES, *SIDEWAYS])
     if table["target"].isna().all():
         raise InputError(
             f"{file}: no trial has messages '!V TARGET_POS name (x, y)' for both the fixation "
             "point and the target, so the gain is unknown. Have the task write them."
         )
-    ours = {key(name) for name in (*TRIAL_COLUMNS, *MEASURES)} - {"block", "group", "cue"}
+    ours = {key(name) for name in (*TRIAL_COLUMNS, *MEASURES, *SIDEWAYS, "baseline_gain")}
+    ours = ours - {
+        "block",
+        "group",
+        "cue",
+        "instruction",
+    }
     named = pd.DataFrame(variables).rename(columns=lambda c: f"task_{c}" if key(c) in ours else c)
-    notes = ["'response' is the gain minus 1, and 'perturbation' the second step over the first."]
+    table, notes = _on_the_steps_axis(table, file)
     notes += ["Where both eyes were tracked, the left was measured."] * (len(eyes) > 1)
     return table.join(named), paths, notes
 
 
+def _on_the_steps_axis(table: pd.DataFrame, file: str) -> tuple[pd.DataFrame, list[str]]:
+    """A second step along the first adapts the gain, and one across it the direction."""
+    steps = table.loc[table["feedback"] == "normal", ["perturbation", "step_across"]].abs()
+    steps = steps[steps.max(axis=1) > SMALLEST_STEP]
+    is_along = steps["perturbation"] > 2 * steps["step_across"]
+    is_across = steps["step_across"] > 2 * steps["perturbation"]
+    if steps.empty or is_along.mean() >= 0.9:
+        note = (
+            "'response' is the change of gain, and 'perturbation' the second step over the first."
+        )
+        return table.drop(columns=SIDEWAYS), [note]
+    if is_across.mean() >= 0.9:
+        note = (
+            "The target steps across the saccade. So 'perturbation' and 'response' are taken "
+            "across it too, counter-clockwise, as shares of the first step."
+        )
+        table = table.assign(perturbation=table["step_across"], response=table["across"])
+        return table.drop(columns="step_across"), [note]
+    raise InputError(
+        f"{file}, trial {table['trial'][(~is_along).idxmax()]}: the target's second step is not "
+        "along its first, and the file's steps are not all across it either, so no single response "
+        "describes them. Measure steps along and across the saccade from separate files."
+    )
+
+
+def _target_of(trial: EyeTrial) -> tuple[complex, Shown | None, list[Shown]]:
+    """The fixation point, the target's first step, and the messages that follow the target.
+
+    A task may move one stimulus, or give the fixation point and each step a name of its own.
+    """
+    visible = [shown for shown in trial.targets if shown.visible]
+    away = [shown for shown in visible if shown.position != visible[0].position]
+    if not away:
+        return 0j, None, []
+    cue = next((shown for shown in away if shown.name == visible[0].name), away[0])
+    rivals = {s.position for s in away if s.time == cue.time and cue.name != visible[0].name}
+    if len(rivals) > 1:
+        return 0j, None, []
+    bystanders = {shown.name for shown in visible if shown.time <= cue.time} - {cue.name}
+    return visible[0].position, cue, [s for s in trial.targets if s.name not in bystanders]
+
+
 def _measured(trial: EyeTrial) -> tuple[dict[str, Any], Saccade | None]:
-    targets = [shown for shown in trial.targets if shown.name == trial.targets[0].name]
-    visible = [shown for shown in targets if shown.visible]
-    cue = next((shown for shown in visible if shown.position != visible[0].position), None)
+    fixation, cue, targets = _target_of(trial)
     if cue is None:
-        return {"feedback": "none", "problem": "the target never stepped"}, None
-    fixation = visible[0].position
+        several = len({shown.position for shown in trial.targets if shown.visible}) > 1
+        problem = "several targets appeared at once" if several else "the target never stepped"
+        return {"feedback": "none", "problem": problem}, None
     step = cue.position - fixation
     eye = min((saccade.eye for saccade in trial.saccades), default="")
     later = [s for s in trial.saccades if s.eye == eye and s.end > cue.time]
     small = SMALLEST_PRIMARY * abs(step)
     primary = next((s for s in later if not abs(s.landing - s.start) < small), None)
 
-    found = _shown_at(targets, primary.end + SETTLING) if primary else targets[-1]
+    found = _shown_at(targets, cue, primary.end + SETTLING if primary else np.inf)
+    second_step = (found.position - cue.position) / step
     problem = _problem(trial, primary, cue, fixation)
     row = {
         "target": round(np.angle(step, deg=True), 3) % 360,
-        "perturbation": round(((found.position - cue.position) / step).real, 6) + 0.0,
+        "perturbation": round(second_step.real, 6) + 0.0,
+        "step_across": round(second_step.imag, 6) + 0.0,
         "feedback": "normal" if found.visible and primary else "none",
         "first_time": cue.time,
+        "onset_time": cue.time,
         "problem": problem,
     }
     if primary and not problem:
-        gain = ((primary.landing - primary.start) / (cue.position - primary.start)).real
-        row |= {"gain": gain, "response": gain - 1, "latency": round(primary.onset - cue.time, 4)}
+        way = (primary.landing - primary.start) / (cue.position - primary.start)
+        row |= {"gain": way.real, "response": way.real - 1, "across": way.imag}
+        row |= {"latency": round(primary.onset - cue.time, 4)}
         row |= {"duration": round(primary.end - primary.onset, 4)}
     return row, primary
 
 
-def _shown_at(targets: list[Shown], time: float) -> Shown:
-    return [shown for shown in targets if shown.time <= time][-1]
+def _shown_at(targets: list[Shown], cue: Shown, time: float) -> Shown:
+    """The target at this time: the cued stimulus, or one that has taken its place."""
+    states = {shown.name: shown for shown in targets if shown.time <= time}
+    own = states.get(cue.name, cue)
+    visible = [shown for shown in states.values() if shown.visible]
+    # A task that moves one stimulus from the fixation point on would move it for this step too.
+    if own.visible and targets[0].visible and targets[0].name == cue.name and targets[0] != cue:
+        return own
+    return max(visible, key=lambda shown: shown.time, default=own)
 
 
 def _problem(trial: EyeTrial, primary: Saccade | None, cue: Shown, fixation: complex) -> str:

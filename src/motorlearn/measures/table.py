@@ -4,6 +4,7 @@ import pandas as pd
 
 from motorlearn.errors import InputError
 from motorlearn.measures.conditions import with_schedule
+from motorlearn.measures.onsets import with_onsets
 from motorlearn.measures.responses import with_exclusions, with_hs_criteria, with_response
 from motorlearn.measures.settings import Settings
 from motorlearn.trials.names import natural
@@ -48,18 +49,11 @@ def with_reach_outcomes(table: pd.DataFrame, settings: Settings) -> tuple[pd.Dat
     return table.drop(columns="force_linearity", errors="ignore"), notes
 
 
-def finished(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    table = with_exclusions(_with_onsets(table), settings.hs_exclusion)
+def finished(table: pd.DataFrame, settings: Settings) -> tuple[pd.DataFrame, list[str]]:
+    table, notes = with_onsets(table)
+    table = with_exclusions(table, settings.hs_exclusion)
     if "simulated" in table:
         table["simulated"] = table["simulated"].fillna(False).astype(bool)
     first, last = ([c for c in names if c in table] for names in (FIRST_COLUMNS, LAST_COLUMNS))
-    return table[first + [column for column in table if column not in first + last] + last]
-
-
-def _with_onsets(table: pd.DataFrame) -> pd.DataFrame:
-    """A clock that runs through the whole session tells when each trial began."""
-    known = table.dropna(subset="first_time")
-    gaps = known["first_time"].groupby(known["subject"]).diff().dropna()
-    if "time" not in table and "iti" not in table and len(gaps) and (gaps > 0.1).all():
-        return table.rename(columns={"first_time": "time"})
-    return table.drop(columns="first_time")
+    others = [column for column in table if column not in first + last]
+    return table[first + others + last], notes
