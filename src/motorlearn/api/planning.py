@@ -12,6 +12,7 @@ from motorlearn.api.scheduling import ScheduleSource, schedule_for
 from motorlearn.engine.people import layout_of
 from motorlearn.errors import InputError
 from motorlearn.experiments.design import Design, as_toml, load_design, names_design
+from motorlearn.experiments.measured import describe_measured
 from motorlearn.experiments.planning import assumptions, confirming
 from motorlearn.experiments.planning.freedom import Freedom, freedom_of, minutes_of
 from motorlearn.experiments.planning.power import GroupTest, ModelTest, Test, people_needed
@@ -47,7 +48,7 @@ def plan(
     parameters: Mapping[str, float] | None = None,
     ranges: Mapping[str, tuple[float, float]] | None = None,
     fix: Mapping[str, float] | None = None,
-    channels_only: bool = False,
+    channels_only: bool | None = None,
     power: float = 0.8,
     most_people: int = 100,
     candidates: int = 360,
@@ -71,7 +72,8 @@ def plan(
         parameters: True values that everyone shares.
         ranges: True ranges over people, in place of the model's typical ones.
         fix: Values that the fits hold. They are the true ones too, unless set otherwise.
-        channels_only: Responses are measured only on channel and clamp trials.
+        channels_only: True if responses are measured on channel and clamp trials alone, and False
+            if on every trial. By default, on those where `measure` would give one.
         power: The chance of the right conclusion that is wanted.
         most_people: The largest study to consider; for a difference, per group.
         candidates: About how many designs the search tries.
@@ -118,6 +120,10 @@ def plan(
         "channels_only": channels_only,
         **effort,
     }
+    table.attrs["notes"] = [
+        *table.attrs["notes"],
+        *describe_measured(table, scenario.is_measured(table)),
+    ]
     run = replace(Run.on(table, "plan", options, seed), simulated=True)
     executor = executor or Executor()
 

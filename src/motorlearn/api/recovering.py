@@ -12,6 +12,7 @@ import pandas as pd
 from motorlearn.api.catalogue import Models, card, choose
 from motorlearn.api.scheduling import ScheduleSource, schedule_for
 from motorlearn.errors import InputError, listing
+from motorlearn.experiments.measured import describe_measured, remedy_for_few, will_be_measured
 from motorlearn.inference.constraints import Constraints, require_parameters
 from motorlearn.inference.executor import Executor
 from motorlearn.inference.recipe import Recipe
@@ -19,7 +20,6 @@ from motorlearn.inference.recovery import (
     confusion,
     plausible_values,
     simulate_and_refit,
-    will_be_measured,
 )
 from motorlearn.inference.simulation import plausible_scatter, values_for
 from motorlearn.models import Model
@@ -39,6 +39,7 @@ def recover(
     *,
     like: Earlier | None = None,
     fix: Mapping[str, float] | None = None,
+    channels_only: bool | None = None,
     subjects: int = 100,
     seed: int = 0,
     executor: Executor | None = None,
@@ -53,6 +54,8 @@ def recover(
         like: An earlier fit, its folder or its `parameters` table. True values are then those of
             its people, drawn with replacement.
         fix: Parameters that the fits hold. These are the true values too, unless set otherwise.
+        channels_only: True if responses are measured on channel and clamp trials alone, and False
+            if on every trial. By default, on those where `measure` would give one.
         subjects: How many people to simulate from each model.
         seed: The same seed gives the same people.
         executor: Where to run; by default on all of this machine's cores.
@@ -64,7 +67,9 @@ def recover(
     settings = {**constraints.fix, **(parameters or {})}
     require_parameters(settings, learners)
     recipes = [Recipe(learner, "likelihood", constraints, seed) for learner in learners]
-    _require_enough_trials(table, max(recipe.fewest_trials for recipe in recipes))
+    measured = will_be_measured(table, channels_only)
+    table.attrs["notes"] = [*table.attrs["notes"], *describe_measured(table, measured)]
+    _require_enough_trials(table, measured, max(recipe.fewest_trials for recipe in recipes))
     if isinstance(like, str | os.PathLike):
         like = Path(like) / "parameters.csv" if Path(like).is_dir() else Path(like)
         table.attrs["files"] = [*table.attrs["files"], str(like)]
@@ -79,7 +84,9 @@ def recover(
         else:
             values = _like(earlier, model, own, subjects, own_seed)
         rivals = [rival for rival in recipes if rival is not recipe]
-        found = simulate_and_refit(table, recipe, values, rivals, executor or Executor(), own_seed)
+        found = simulate_and_refit(
+            table, measured, recipe, values, rivals, executor or Executor(), own_seed
+        )
         estimates.append(found[0])
         fits.append(found[1].assign(generated=model.name))
 
@@ -88,6 +95,7 @@ def recover(
         "parameters": parameters or {},
         "like": like if isinstance(like, str | os.PathLike | None) else "a fit in memory",
         "fix": constraints.fix,
+        "channels_only": channels_only,
         "subjects": subjects,
     }
     every_fit = pd.concat(fits, ignore_index=True)
@@ -100,12 +108,12 @@ def recover(
     )
 
 
-def _require_enough_trials(table: pd.DataFrame, fewest: int) -> None:
-    counts = will_be_measured(table).groupby(table["subject"]).sum()
-    if counts.min() < fewest:
+def _require_enough_trials(table: pd.DataFrame, measured: pd.Series, fewest: int) -> None:
+    least = measured.groupby(table["subject"]).sum().min()
+    if least < fewest:
         raise InputError(
-            f"{describe_source(table)}: too few measured trials ({counts.min()}); "
-            f"these models need {fewest}. Lengthen the schedule."
+            f"{describe_source(table)}: too few measured trials ({least}); these models need "
+            f"{fewest}. {remedy_for_few(table, measured)}"
         )
 
 

@@ -7,7 +7,7 @@ from typer import Option, Typer
 import motorlearn
 from motorlearn.cli import options
 from motorlearn.cli.reading import Read, reads_tables
-from motorlearn.cli.simulating import Schedule, design_or_table
+from motorlearn.cli.simulating import ChannelsOnly, Schedule, design_or_table
 
 app = Typer()
 
@@ -40,9 +40,7 @@ def plan(
         Option("--range", metavar="NAME=LOW:HIGH", help="A parameter's true range; repeats."),
     ] = None,
     fix: options.Fix = None,
-    channels_only: Annotated[
-        bool, Option("--channels-only", help="Only channel and clamp trials are measured.")
-    ] = False,
+    channels_only: ChannelsOnly = None,
     power: Annotated[float, Option(metavar="SHARE", help="The power wanted.")] = 0.8,
     most_people: Annotated[int, Option(metavar="N", help="The largest study or group.")] = 100,
     candidates: Annotated[int, Option(metavar="N", help="Designs to try.")] = 360,

@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 import motorlearn
 from motorlearn.cli import options
+from motorlearn.cli.simulating import ChannelsOnly
 
 app = Typer()
 
@@ -22,6 +23,7 @@ def recover(
         Path | None, Option(metavar="DIR", help="Take true values from this earlier fit.")
     ] = None,
     fix: options.Fix = None,
+    channels_only: ChannelsOnly = None,
     seed: options.Seed = 0,
     scheduler: options.Scheduler = None,
 ) -> None:
@@ -38,6 +40,7 @@ def recover(
             options.assignments("--set", settings),
             like=like,
             fix=options.assignments("--fix", fix),
+            channels_only=channels_only,
             subjects=subjects,
             seed=seed,
             executor=executor,

@@ -17,6 +17,13 @@ Subjects = Annotated[
     int | None,
     Option(metavar="N", help="How many people. [default: one per group, or those of the table]"),
 ]
+ChannelsOnly = Annotated[
+    bool | None,
+    Option(
+        "--channels-only/--every-trial",
+        help="The trials that have a response. [default: those that measure would give one]",
+    ),
+]
 
 
 def design_or_table(schedule: str, read: Read) -> Any:

@@ -13,7 +13,6 @@ from motorlearn.inference.fitting import fit_people
 from motorlearn.inference.recipe import Recipe
 from motorlearn.inference.simulation import simulate_people
 from motorlearn.models import Model
-from motorlearn.trials import measured_response
 
 
 def plausible_values(
@@ -30,6 +29,7 @@ def plausible_values(
 
 def simulate_and_refit(
     schedule: pd.DataFrame,
+    measured: pd.Series,
     truth: Recipe,
     values: np.ndarray,
     rivals: Sequence[Recipe],
@@ -39,7 +39,7 @@ def simulate_and_refit(
     """The true model's estimates beside the truth, and every model's fit, a row per person."""
     model = truth.model
     people = simulate_people(model, schedule, values, seed)
-    people["response"] = people["response"].where(will_be_measured(schedule))
+    people["response"] = people["response"].where(measured)
     layout = layout_of(schedule)
     own = fit_people(people, layout, replace(truth, predictions=False), executor)
     others = [
@@ -53,12 +53,6 @@ def simulate_and_refit(
     known = true[pd.MultiIndex.from_frame(estimates[["subject", "parameter"]])].to_numpy()
     columns = ["model", "subject", "parameter", "true", "estimate", "lower", "upper", "flag"]
     return estimates.assign(true=known)[columns], pd.concat([own.fits, *others])
-
-
-def will_be_measured(schedule: pd.DataFrame) -> pd.Series:
-    """Every trial; or, if the schedule is a real table with responses, those measured there."""
-    measured = measured_response(schedule).notna()
-    return measured if measured.any() else ~measured
 
 
 def confusion(fits: pd.DataFrame) -> pd.DataFrame:

@@ -140,7 +140,7 @@ def _methods(result: PlanResult) -> Iterator[Part]:
         f"{result.run.seed}, with values drawn from the ranges below, and fitted by maximum "
         f"likelihood{f', holding {held}' if held else ''}."
         + " Responses were measured on channel and clamp trials only."
-        * options["channels_only"]
+        * bool(options["channels_only"])
     )
     if result.design:
         criterion = (

@@ -64,7 +64,7 @@ class RecoveryResult(Result):
                 text += f" It is mistaken mostly for {shares.drop(model).idxmax()}."
             sentences.append(text)
         if self.recovery.empty:
-            return sentences
+            return [*sentences, *self.run.notes]
         for model, rows in self.summary().groupby("model", sort=False):
             low, high = rows["coverage"].min(), rows["coverage"].max()
             share = f"{low:.0%}" if low == high else f"{low:.0%} to {high:.0%}"
@@ -74,4 +74,4 @@ class RecoveryResult(Result):
                 text += f" For {', '.join(poor)}, the error is too large, beside how much these "
                 text += "people differ, to rank them."
             sentences.append(text)
-        return sentences
+        return [*sentences, *self.run.notes]

@@ -10,12 +10,13 @@ import pandas as pd
 
 from motorlearn.errors import InputError
 from motorlearn.experiments.design import Design
+from motorlearn.experiments.measured import remedy_for_few, will_be_measured
 from motorlearn.experiments.scheduling import build
 from motorlearn.inference.constraints import Constraints
 from motorlearn.inference.executor import Executor
 from motorlearn.inference.fitting import Fitted, fit_people
 from motorlearn.inference.recipe import Recipe
-from motorlearn.inference.recovery import plausible_values, will_be_measured
+from motorlearn.inference.recovery import plausible_values
 from motorlearn.inference.simulation import repeated, simulate_people
 from motorlearn.models import Layout, Model, Parameter
 
@@ -38,7 +39,7 @@ class Scenario:
         settings: Values that everyone shares.
         ranges: Replace the parameters' typical ranges.
         fix: Values that the fit holds; also the truth, unless `settings` or `ranges` has another.
-        channels_only: Responses are measured on clamps and channels alone.
+        channels_only: As for `will_be_measured`.
     """
 
     models: tuple[Model, ...]
@@ -47,7 +48,7 @@ class Scenario:
     settings: Mapping[str, float]
     ranges: Mapping[str, tuple[float, float]]
     fix: Mapping[str, float]
-    channels_only: bool
+    channels_only: bool | None
     seed: int
 
     def seed_for(self, *purpose: object) -> int:
@@ -75,8 +76,7 @@ class Scenario:
         return plausible_values(spread, count, self.scatter, seed, shared)
 
     def is_measured(self, table: pd.DataFrame) -> pd.Series:
-        is_measured = will_be_measured(table)
-        return is_measured & (table["feedback"] == "clamp") if self.channels_only else is_measured
+        return will_be_measured(table, self.channels_only)
 
     def require_usable(self, table: pd.DataFrame) -> None:
         longest = table.groupby("subject").size().max()
@@ -85,12 +85,13 @@ class Scenario:
                 f"A person has {longest:,} trials, and a plan allows {MOST_TRIALS_EACH:,}. "
                 "Shorten the schedule."
             )
-        least = self.is_measured(table).groupby(table["subject"]).sum().min()
+        measured = self.is_measured(table)
+        least = measured.groupby(table["subject"]).sum().min()
         needed = max(self.recipe(model).fewest_trials for model in self.models)
         if least < needed:
             raise InputError(
                 f"A person has {least} measured trials, and a fit needs {needed}. "
-                f"Add {'channel ' * self.channels_only}trials."
+                + remedy_for_few(table, measured)
             )
 
     def simulate(

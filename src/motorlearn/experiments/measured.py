@@ -1,0 +1,50 @@
+"""The trials of a schedule on which a real study would have a response."""
+
+import numpy as np
+import pandas as pd
+
+from motorlearn.inference.simulation import plausible_scatter
+from motorlearn.measures.compliance import shows_compliance, uses_displacement
+from motorlearn.trials import is_direct, measured_response
+
+FIELD_KINDS = ("null", "field", "channel")
+
+
+def will_be_measured(schedule: pd.DataFrame, channels_only: bool | None = None) -> pd.Series:
+    """Those that were measured in a real table; in a force field, those that `measure` gives.
+
+    `channels_only` overrules the latter: True for clamp trials alone, and False for every trial.
+    """
+    had_response = measured_response(schedule).notna()
+    measured = had_response if had_response.any() else ~is_direct(schedule)
+    channel = schedule["feedback"] == "clamp"
+    if channels_only is not None:
+        return measured & channel if channels_only else measured
+    is_made_up = np.all(schedule.get("simulated", False)) and measured.all()
+    if (had_response.any() and not is_made_up) or not _in_a_field(schedule):
+        return measured
+    free = ~channel & uses_displacement(schedule, channel)
+    return measured & (channel | shows_compliance(schedule, free, plausible_scatter(schedule)))
+
+
+def describe_measured(schedule: pd.DataFrame, measured: pd.Series) -> list[str]:
+    """A sentence, if some trials have no response."""
+    if measured.all():
+        return []
+    on_channels = (schedule["feedback"][measured] == "clamp").all()
+    which = ": the channel and clamp trials" if on_channels else ""
+    return [f"This assumes a response on {measured.mean():.0%} of the trials{which}."]
+
+
+def remedy_for_few(schedule: pd.DataFrame, measured: pd.Series) -> str:
+    if measured.all():
+        return "Add trials."
+    kinds = "channel or catch" if _in_a_field(schedule) else "measured"
+    return f"Add {kinds} trials, or say --every-trial if each trial gives you a response."
+
+
+def _in_a_field(schedule: pd.DataFrame) -> bool:
+    """As its design said; or by a largest perturbation of 1, which no rotation or gain step has."""
+    if "kind" in schedule and schedule["kind"].isin(FIELD_KINDS).any():
+        return True
+    return bool(schedule["perturbation"].abs().max() == 1)
