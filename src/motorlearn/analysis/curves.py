@@ -26,15 +26,17 @@ def binned_curves(study: Study, size: int) -> pd.DataFrame:
     series = {
         "perturbation": trials["drive"].where(is_push),
         "response": trials["response"],
+        "direct": trials["direct"],
         "displacement": trials["displacement"].mask(trials["catch"]),
         "displacement on catch trials": trials["displacement"].where(trials["catch"]),
         "channel force": trials["force"],
     }
+    series = {name: values for name, values in series.items() if values.notna().any()}
     parts = []
     for group, rows in trials.groupby("group"):
         place = _bins(rows, size)
         spans = rows["trial"].groupby(place).agg(first_trial="min", last_trial="max")
-        spans["kind"] = rows["kind"].groupby(place).agg(lambda kinds: kinds.mode().iloc[0])
+        spans["kind"] = pd.get_dummies(rows["kind"]).groupby(place).sum().idxmax(axis=1)
         for name, values in series.items():
             each = values[rows.index].groupby([place, rows["subject"]]).mean().dropna()
             over = each.groupby("bin").agg(["mean", "sem", "count"])
@@ -53,7 +55,8 @@ def _bins(rows: pd.DataFrame, size: int) -> pd.Series:
     """Each row's bin. None straddles two phases, and they widen where few trials are measured."""
     phase = rows.groupby("trial")["phase"].quantile(0.5, interpolation="lower")
     stretch = (phase != phase.shift()).cumsum()
-    measured = rows["response"].fillna(rows["displacement"]).notna().groupby(rows["trial"]).mean()
+    is_measured = rows[["response", "direct", "displacement"]].notna().any(axis=1)
+    measured = is_measured.groupby(rows["trial"]).mean()
     per_bin = size * measured.groupby(stretch).transform("mean")
     width = size * (1 / per_bin).round().clip(1, len(phase))
     first = phase.groupby(stretch).cumcount() % width == 0

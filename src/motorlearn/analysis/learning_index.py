@@ -1,4 +1,4 @@
-"""The learning index (Huang & Shadmehr, equation 2) and its tests."""
+"""The learning index (Huang & Shadmehr, equation 2), and its tests."""
 
 import numpy as np
 import pandas as pd
@@ -6,45 +6,119 @@ import pandas as pd
 from motorlearn.analysis import statistics
 from motorlearn.analysis.outcome import Outcome, Skipped
 from motorlearn.analysis.statistics import Test
-from motorlearn.analysis.study import Study
+from motorlearn.analysis.study import Plain, Study
 from motorlearn.errors import listing
 from motorlearn.trials.gaps import nearest_gap, nominal_gaps
 
 BIN = 32
 # A set has one gap if this share of its trials have it. A bin is tested if this share of people do.
 MOST = 0.8
+CELL = ["subject", "group", "set", "gap", "bin"]
+PAIRED = "long - short gap, bin "
 
 
-def learning_index(study: Study, size: int = BIN) -> Outcome:
+def learning_index(study: Study, plain: Plain, size: int = BIN) -> Outcome:
     """Per person, set and bin: catch / (catch - field) of the mean errors, never clipped."""
-    trials = study.trials
-    keys = [trials["subject"], trials["phase"]]
-    has_catch = (trials["catch"] & trials["error"].notna()).groupby(keys).transform("any")
-    if not has_catch.any():
-        raise Skipped("it needs measured catch trials: lone unperturbed ones in a perturbation")
-    rows = trials[has_catch]
-    rows = rows.assign(
-        bin=rows.groupby(["subject", "phase"]).cumcount() // size + 1,
-        set=rows.groupby("subject")["phase"].rank(method="dense").astype(int),
-        gap=_gap_of_each_set(rows),
-        field_error=rows["error"].where(rows["drive"] != 0),
-        catch_error=rows["error"].where(rows["catch"]),
-    )
-    by_bin = rows.groupby(["subject", "group", "set", "gap", "bin"], sort=False, dropna=False)
-    table = by_bin[["field_error", "catch_error"]].mean()[by_bin.size() > size / 2].reset_index()
-    spread = (table["catch_error"] - table["field_error"]).replace(0, np.nan)
-    table["learning_index"] = table["catch_error"] / spread
+    rows = _binned(study.trials, size)
+    table = rows.drop_duplicates("cell").set_index("cell")[CELL].join(_index(rows, study))
     if table["learning_index"].isna().all():
         raise Skipped(f"it needs bins of {size} trials with a measured catch trial in them")
-
     each = table.dropna(subset="learning_index").groupby(["bin", "subject"])["learning_index"]
     means = each.mean().groupby("bin").mean()
     sentence = (
         f"The learning index goes from {means.iloc[0]:.2f} in bin {means.index[0]} to "
         f"{means.iloc[-1]:.2f} in bin {means.index[-1]} (bins of {size} trials)."
     )
-    tests = _tests(table)
-    return Outcome(table, tests, [sentence, *_gap_sentences(tests)])
+    methods = [
+        f"The learning index was catch / (catch - field) of the mean errors in bins of {size} "
+        "trials, counted from the start of each perturbed set."
+    ]
+
+    cells, between, is_within = _layout(table)
+    raw = [] if cells.empty else statistics.anova(cells, between)
+    raw += _paper_pairs(cells) if raw and is_within else []
+
+    def beyond(learner: Study | None) -> tuple[pd.Series, pd.DataFrame, pd.DataFrame]:
+        """A plain learner's index, the cells less it, and each trial's part in them."""
+        expected, errors = pd.Series(0.0, table.index), study.trials["error"]
+        if learner is not None:
+            expected = _index(rows, learner)["learning_index"]
+            errors = errors - learner.trials["error"]
+        left = table.assign(left=table["learning_index"] - expected)
+        pivot = left.pivot_table("left", "subject", list(cells.columns.names))
+        return expected, pivot.reindex_like(cells), _parts(rows, table, errors, is_within)
+
+    tests = []
+    if raw:
+        _, left, parts = beyond(None)
+        tests += _named(statistics.anova(left, between, parts), "bin")
+    if raw and is_within:
+        learner = plain("ignores time")
+        expected, left, parts = beyond(learner)
+        of_gap = _named(statistics.anova(left, between, parts), "gap", "gap × bin")
+        of_gap = statistics.holm(of_gap) + _pairs(left, between, parts)
+        tests += statistics.judged(of_gap, learner.learner, raw)
+        table["plain_learning_index"] = expected
+        methods.append(
+            f"Effects of the gap were tested less the index of a {learner.learner} learner."
+        )
+    if raw and between.nunique() > 1:
+        common, name = plain("common"), str(between.name)
+        expected, left, parts = beyond(common)
+        effects = [name] if is_within else [name, f"bin × {name}"]
+        found = statistics.holm(_named(statistics.anova(left, between, parts), *effects))
+        tests += statistics.judged(found, common.learner, raw)
+        if not is_within:
+            table["plain_learning_index"] = expected
+        methods.append(f"The effect of {name} was tested less the index of {common.learner}.")
+    if "plain_learning_index" in table:
+        table["corrected"] = table["learning_index"] - table["plain_learning_index"]
+    methods += ["Errors of these tests were over people and trials."] * bool(tests)
+    is_confounded = is_within and between.name != "order"
+    sentences = [sentence, *_gap_sentences(tests, is_confounded)]
+    return Outcome(table.reset_index(drop=True), tests, sentences, raw, methods)
+
+
+def _binned(trials: pd.DataFrame, size: int) -> pd.DataFrame:
+    """The trials of the sets that have catch trials, each with its `cell`: person, set and bin."""
+    keys = [trials["subject"], trials["phase"]]
+    is_measured_catch = trials["catch"] & trials["error"].notna()
+    if not is_measured_catch.any():
+        raise Skipped("it needs measured catch trials: lone unperturbed ones in a perturbation")
+    rows = trials[is_measured_catch.groupby(keys).transform("any")]
+    rows = rows.assign(
+        bin=rows.groupby(["subject", "phase"]).cumcount() // size + 1,
+        set=rows.groupby("subject")["phase"].rank(method="dense").astype(int),
+        gap=_gap_of_each_set(rows),
+    )
+    by_bin = rows.groupby(CELL, sort=False, dropna=False)
+    return rows.assign(cell=by_bin.ngroup())[by_bin["bin"].transform("size") > size / 2]
+
+
+def _index(rows: pd.DataFrame, answers: Study) -> pd.DataFrame:
+    error = answers.trials["error"][rows.index]
+    field, catch = (
+        error.where(kind).groupby(rows["cell"]).mean()
+        for kind in (rows["drive"] != 0, rows["catch"])
+    )
+    index = catch / (catch - field).replace(0, np.nan)
+    return pd.DataFrame({"field_error": field, "catch_error": catch, "learning_index": index})
+
+
+def _parts(
+    rows: pd.DataFrame, table: pd.DataFrame, errors: pd.Series, is_within: bool
+) -> pd.DataFrame:
+    """How far each trial's error, less the mean of its kind in the bin, moves the index."""
+    rows = rows[(rows["catch"] | (rows["drive"] != 0)) & rows["error"].notna()]
+    keys = ["subject", "bin", *["gap"] * is_within]
+    sets = table.groupby(keys)["learning_index"].transform("count")
+    own = table.assign(sets=sets).loc[rows["cell"]].set_axis(rows.index)
+    field, catch = own["field_error"], own["catch_error"]
+    slope = (-field).where(rows["catch"], catch) / (catch - field).replace(0, np.nan) ** 2
+    alike = errors[rows.index].groupby([rows["cell"], rows["catch"]])
+    count, left = alike.transform("count"), errors[rows.index] - alike.transform("mean")
+    part = slope * left / np.sqrt(count * (count - 1)).replace(0, np.nan) / own["sets"]
+    return rows[["subject", "trial", "gap", "bin"]].assign(part=part)
 
 
 def _gap_of_each_set(rows: pd.DataFrame) -> pd.Series:
@@ -58,8 +132,8 @@ def _gap_of_each_set(rows: pd.DataFrame) -> pd.Series:
     return usual.where((gap == usual).groupby(keys).transform("mean") >= MOST)
 
 
-def _tests(table: pd.DataFrame) -> list[Test]:
-    """Gap × bin, with the gap within people and its order between them, where the design allows."""
+def _layout(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series, bool]:
+    """The cells to test, the factor between people, and whether the gap varies within people."""
     first = table.groupby("subject").first()
     gaps = table["gap"].nunique()
     is_within = gaps > 1 and (table.groupby("subject")["gap"].nunique() == gaps).mean() > 0.5
@@ -67,29 +141,51 @@ def _tests(table: pd.DataFrame) -> list[Test]:
     filled = cells.notna().mean().groupby("bin")
     usable = (filled.min() >= MOST) & (filled.size() == filled.size().max())
     cells = cells.loc[:, cells.columns.get_level_values("bin").isin(usable.index[usable])]
-    if cells.empty:
-        return []
     by_gap = first["gap"].rename("order" if is_within else "gap").dropna()
     between = by_gap if by_gap.nunique() > 1 else first["group"]
-    cells = cells[cells.index.isin(between.index)]
-    tests = statistics.anova(cells, between)
-    if not is_within:
-        return tests
-    levels = cells.columns.unique("gap")
-    longer = cells[levels.max()] - cells[levels.min()]
-    paired = [statistics.t_test(f"long - short gap, bin {n}", longer[n]) for n in longer]
-    return tests + statistics.holm([test for found in paired for test in found])
+    return cells[cells.index.isin(between.index)], between, bool(is_within)
 
 
-def _gap_sentences(tests: list[Test]) -> list[str]:
-    named = {test.effect: test for test in tests}
-    main, course = named.get("gap"), named.get("gap × bin", named.get("bin × gap"))
-    if main is None or course is None:
+def _named(tests: list[Test], *effects: str) -> list[Test]:
+    return [test for test in tests if test.effect in effects]
+
+
+def _paper_pairs(cells: pd.DataFrame) -> list[Test]:
+    gaps = cells.columns.unique("gap")
+    longer = cells[gaps.max()] - cells[gaps.min()]
+    return statistics.holm(
+        [t for n in longer for t in statistics.t_test(f"{PAIRED}{n}", longer[n])]
+    )
+
+
+def _pairs(cells: pd.DataFrame, between: pd.Series, parts: pd.DataFrame) -> list[Test]:
+    gap, bins = (cells.columns.get_level_values(name) for name in ("gap", "bin"))
+    longer = 1.0 * (gap == gap.max()) - (gap == gap.min())
+    found = [
+        statistics.contrast(f"{PAIRED}{n}", cells, longer * (bins == n), parts, between)
+        for n in bins.unique()
+    ]
+    return statistics.holm([test for tests in found for test in tests])
+
+
+def _gap_sentences(tests: list[Test], is_confounded: bool) -> list[str]:
+    """Single bins are named only once the gap is shown to matter, so it has one chance in all."""
+    of_gap = _named(tests, "gap", "gap × bin", "bin × gap")
+    if not of_gap:
         return []
-    verdict = "depends" if main.holds or course.holds else "is not shown to depend"
-    sentences = [f"The learning index {verdict} on the gap (gap: {main}; gap × bin: {course})."]
+    depends = any(test.holds for test in of_gap)
+    support = "; ".join(f"{test.effect}: {test}" for test in of_gap)
+    sentences = [
+        f"Beyond what a learner that ignores time shows, the learning index "
+        f"{'depends' if depends else 'is not shown to depend'} on the gap ({support})."
+    ]
+    pairs = [test for test in tests if depends and test.effect.startswith(PAIRED) and test.holds]
     for word, sign in (("higher", 1), ("lower", -1)):
-        if bins := [t.effect.split()[-1] for t in tests if t.holds and sign * t.estimate > 0]:
+        if bins := [t.effect.removeprefix(PAIRED) for t in pairs if sign * t.estimate > 0]:
             noun = "bins" if len(bins) > 1 else "bin"
             sentences.append(f"With the longest gap it is {word} in {noun} {listing(bins, 12)}.")
+    if depends and is_confounded:
+        sentences.append(
+            "Everyone had the gaps in one order, so this design cannot tell the gap from practice."
+        )
     return sentences

@@ -1,212 +1,258 @@
-"""What is left of an adaptation: after-effect, savings, overnight retention, spontaneous recovery.
+"""Savings, overnight retention and spontaneous recovery, each beyond what a plain learner shows.
 
-Each gives a row per person. Levels are responses less the baseline, positive the way of the
-adaptation, at the targets that were trained.
+Each finds its windows of trials once, and reads them from the people and from the plain learner.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import combinations, pairwise
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from motorlearn.analysis import statistics
+from motorlearn.analysis import levels, statistics
+from motorlearn.analysis.levels import mean
 from motorlearn.analysis.outcome import Outcome, Skipped
-from motorlearn.analysis.phases import BASELINE, LASTING, MIXED, PERTURBED, PROBE, WASHOUT
+from motorlearn.analysis.phases import BASELINE, MIXED, PERTURBED, PROBE, WASHOUT
 from motorlearn.analysis.statistics import Test
-from motorlearn.analysis.study import Person, Phase, Study
+from motorlearn.analysis.study import Person, Phase, Plain, Study
 from motorlearn.errors import listing
 
-Row = dict[str, object]
 # Early learning is the mean of this many measured trials, rounded up to whole cycles of targets.
 EARLY = 10
 # Recovery is read from these trials of the probe phase, and its start from the first two.
 RECOVERY_TRIALS, START = (10, 50), 2
 
 
-def after_effect(study: Study) -> Outcome:
-    rows = [row for person in study.people if (row := _after_effect(person))]
-    need = f"a perturbation of {LASTING} trials, directly followed by measured trials without it"
-    table, tests = _tested(rows, "after_effect", need)
-    lead = "The after-effect, counted in the direction that was learned,"
-    return Outcome(table, tests, _sentences(lead, table["after_effect"], tests))
+class Reading(NamedTuple):
+    """A row of a table: its labels, and how to get its values from the column `learned`."""
+
+    labels: dict[str, object]
+    values: Callable[[np.ndarray], dict[str, float]]
 
 
-def savings(study: Study) -> Outcome:
-    rows = [row for person in study.people if (row := _savings(person))]
+class Judged(NamedTuple):
+    table: pd.DataFrame
+    tests: list[Test]
+    raw_tests: list[Test]
+    learner: str
+
+    def comparison(self, column: str) -> str:
+        """The raw value beside the plain learner's, and the test of their difference."""
+        each = self.table.groupby("subject")[[column, f"plain_{column}"]].mean()
+        if not self.tests:
+            return f"{each[column].mean():.3g} ({levels.NO_TEST})"
+        (raw, plain), test = each.dropna().mean(), self.tests[0]
+        return (
+            f"{raw:.3g}, where a {self.learner} learner shows {plain:.3g} on the same trials; "
+            f"the excess is {test.estimate:.3g} ({test.interval}; {test})"
+        )
+
+    def verdict(self, above: str, below: str, neither: str) -> str:
+        if not (self.tests and self.tests[0].holds):
+            return neither
+        return above if self.tests[0].estimate > 0 else below
+
+    def outcome(self, sentence: str, method: str) -> Outcome:
+        trials = f" (trials {levels.usual(self.table['trials'])})."
+        against = f" It was tested less the same value of a {self.learner} learner."
+        methods = [levels.LEVEL, method + trials + against * bool(self.tests)]
+        sentences = [sentence, *levels.differences(self.tests)]
+        return Outcome(self.table, self.tests, sentences, self.raw_tests, methods)
+
+
+def savings(study: Study, plain: Plain) -> Outcome:
     need = (
         "the same steady perturbation twice, with a washout or reversal between, measured early "
         "on and with any catch trials in the same places"
     )
-    table, tests = _tested(rows, "savings", need)
-    lead = (
-        f"Early learning is {table['learning'].mean():.2f} the first time and "
-        f"{table['relearning'].mean():.2f} the second, so savings"
+    found = _judged(study, _savings, lambda: plain("one rate"), "savings", need)
+    verdict = found.verdict(
+        "There is savings", "Relearning is attenuated", "No change in relearning is shown"
     )
-    return Outcome(table, tests, _sentences(lead, table["savings"], tests))
+    first, second = found.table[["learning", "relearning"]].mean()
+    return found.outcome(
+        f"{verdict}. Early learning is {first:.2f} the first time and {second:.2f} the second, "
+        f"a change of {found.comparison('savings')}.",
+        "Savings was early learning the second time less the first, each the mean change of level "
+        "as a share of the first error",
+    )
 
 
-def overnight(study: Study) -> Outcome:
-    rows = [row for person in study.people for row in _nights(person)]
+def overnight(study: Study, plain: Plain) -> Outcome:
     need = "a night after a perturbation: a gap of 4 hours or more, or a 'day' column"
     unknown = study.trials["gap_before"].isna() & study.trials["subject"].duplicated()
     if unknown.any() and not unknown.mean() > 0.5:
         need += (
             f" (the gap before trial {listing(study.trials['trial'][unknown].unique())} is empty)"
         )
-    table, tests = _tested(rows, "change", need)
-    each = table.groupby("subject")[["evening", "morning", "change"]].mean()
-    evening, morning = each["evening"].mean(), each["morning"].mean()
+    found = _judged(study, _nights, lambda: plain("ignores time"), "change", need)
+    verdict = found.verdict(
+        "A night adds to the memory", "A night costs memory", "No effect of a night is shown"
+    )
+    evening, morning = found.table.groupby("subject")[["evening", "morning"]].mean().mean()
     share = f" ({morning / evening:.0%} of it)" if evening > 0 else ""
-    lead = f"The level is {evening:.3g} before a night and {morning:.3g} after{share}; the change"
-    return Outcome(table, tests, _sentences(lead, each["change"], tests))
+    return found.outcome(
+        f"{verdict}. The level is {evening:.3g} before it and {morning:.3g} after{share}, "
+        f"a change of {found.comparison('change')}.",
+        "The overnight change was the level after a night, until feedback had taught each target, "
+        "less the level before it",
+    )
 
 
-def spontaneous_recovery(study: Study) -> Outcome:
+def spontaneous_recovery(study: Study, plain: Plain) -> Outcome:
     """One memory can only fade towards zero, so recovery is what lies above zero and the start."""
-    rows = [row for person in study.people if (row := _recovery(person))]
     need = (
         "an adaptation, then a reversal or washout, and directly after it at least "
         f"{2 * RECOVERY_TRIALS[0]} measured channel or no-feedback trials"
     )
-    table, tests = _tested(rows, "recovery", need, one_tailed=True)
-    course = (
-        f"once the adaptation is undone, the response goes from {table['start'].mean():.3g} "
-        f"to {table['later'].mean():.3g} without any error to learn from"
+    found = _judged(study, _recovery, lambda: plain("one rate"), "recovery", need, one_tailed=True)
+    # Fading back to zero faster than the plain learner is no recovery, so both tests must hold.
+    raw = {test.group: test.p_corrected for test in found.raw_tests if test.effect == "recovery"}
+    found = found._replace(
+        tests=[
+            replace(test, p_corrected=max(test.p_corrected, raw.get(test.group, 1.0)))
+            if test.effect == "recovery"
+            else test
+            for test in found.tests
+        ]
     )
-    if not tests:
-        return Outcome(table, tests, [f"{course.capitalize()} (too few people for a test)."])
-    verdict = (
-        "There is spontaneous recovery" if tests[0].holds else "No spontaneous recovery is shown"
+    none = "No spontaneous recovery is shown"
+    start, later = found.table[["start", "later"]].mean()
+    return found.outcome(
+        f"{found.verdict('There is spontaneous recovery', none, none)}. Once the adaptation is "
+        f"undone, the level goes from {start:.3g} to {later:.3g} without any error to learn from. "
+        f"Its rise above both zero and the start is {found.comparison('recovery')}.",
+        "Spontaneous recovery was the later level in the probes less the larger of zero and their "
+        "first level, and had to exceed zero as well",
     )
-    return Outcome(table, tests, [f"{verdict}: {course} ({tests[0]}).", *_differences(tests)])
 
 
-def _level(phase: Phase, trials: pd.DataFrame) -> pd.Series:
-    """What these trials show of what was learned in `phase`."""
-    return phase.at_its_targets(trials)["learned"] * phase.direction
+def _judged(
+    study: Study,
+    find: Callable[[Person], Iterator[Reading]],
+    plain: Callable[[], Study],
+    column: str,
+    need: str,
+    one_tailed: bool = False,
+) -> Judged:
+    readings = [reading for person in study.people for reading in find(person)]
+
+    def read(answers: Study) -> pd.DataFrame:
+        learned = answers.trials["learned"].to_numpy()
+        return pd.DataFrame(reading.values(learned) for reading in readings)
+
+    raw = read(study)
+    if raw.empty or raw[column].isna().all():
+        raise Skipped(f"it needs {need}")
+    learner = plain()
+    expected = read(learner)
+    labels = pd.DataFrame(reading.labels for reading in readings)
+    table = pd.concat([labels, raw, expected.add_prefix("plain_")], axis=1)
+    table["corrected"] = raw[column] - expected[column]
+    table = table.dropna(subset=column).reset_index(drop=True)
+    raw_tests, tests = (
+        levels.tests_of(table, c, column, one_tailed) for c in (column, "corrected")
+    )
+    tests = statistics.judged(tests, learner.learner, raw_tests)
+    return Judged(table, tests, raw_tests, learner.learner)
 
 
-def _after_effect(person: Person) -> Row | None:
-    for phase, following in pairwise(person.phases):
-        if phase.direction * following.direction < 0:  # what follows a reversal shows both
-            return None
-        is_over = following.kind in (WASHOUT, PROBE) and not following.trials["night"].iloc[0]
-        if phase.is_adaptation and is_over:
-            last = phase.trials.index[phase.trials["teaches"]][-1]
-            level = _level(phase, person.trials.loc[last + 1 : following.trials.index[-1]])
-            return person.row(phase=phase.number, after_effect=level.head(phase.window).mean())
-    return None
-
-
-def _savings(person: Person) -> Row | None:
-    steady = [phase for phase in person.phases if np.isfinite(phase.size)]
+def _savings(person: Person) -> Iterator[Reading]:
+    steady = [phase for phase in person.phases if phase.is_steady_push]
     for first, second in combinations(steady, 2):
         between = person.phases[first.number : second.number - 1]
         is_undone = any(p.kind == WASHOUT or p.direction == -first.direction for p in between)
-        is_same = np.isclose(first.size, second.size, rtol=0.1) and (
-            set(first.pushes["target"]) == set(second.pushes["target"])
+        is_same = np.isclose(first.size, second.size, rtol=0.1) and np.array_equal(
+            first.targets, second.targets
         )
         if first.is_adaptation and is_undone and is_same:
-            measured = first.trials["response"].notna().mean()
-            cycle = first.pushes["target"].nunique()
-            wanted = cycle * np.ceil(EARLY / max(measured, 0.25) / cycle)
-            count = int(min(wanted, len(first.trials), len(second.trials)))
-            # Catch trials in other places would make the two differ in any learner.
-            if not np.array_equal(*(p.trials["catch"].head(count) for p in (first, second))):
-                return None
-            (start, learning), (restart, relearning) = (
-                _early(person, phase, count) for phase in (first, second)
-            )
-            return person.row(
-                start=start,
-                restart=restart,
-                learning=learning,
-                relearning=relearning,
-                savings=relearning - learning,
-            )
-    return None
-
-
-def _early(person: Person, phase: Phase, count: int) -> tuple[float, float]:
-    """The level at the start, and the early change as a share of the first error.
-
-    Dividing by the first error keeps an unfinished washout from passing for savings.
-    """
-    level, earlier = _level(phase, phase.trials), person.phases[: phase.number - 1]
-    if all(other.kind == BASELINE for other in earlier):
-        start = 0.0
-    elif earlier[-1].direction:  # a reversal is still moving the level
-        start = level.iloc[0]
+            break
     else:
-        start = _level(phase, person.before(phase)).tail(max(phase.window, count // 3)).mean()
-    error = abs(phase.size) - (start if phase.pushes["feedback"].iloc[0] == "normal" else 0)
-    change = level.head(count).mean() - start
+        return
+    measured, cycle = first.trials["response"].notna().mean(), len(first.targets)
+    wanted = cycle * np.ceil(EARLY / max(measured, 0.25) / cycle)
+    count = int(min(wanted, len(first.trials), len(second.trials)))
+    # Catch trials in other places would make the two differ in any learner.
+    if not np.array_equal(*(p.trials["catch"].head(count) for p in (first, second))):
+        return
+    windows = [(phase, *_early_windows(person, phase, count)) for phase in (first, second)]
+
+    def values(learned: np.ndarray) -> dict[str, float]:
+        (start, learning), (restart, relearning) = (_early(learned, *w) for w in windows)
+        return {
+            "start": start,
+            "restart": restart,
+            "learning": learning,
+            "relearning": relearning,
+            "savings": relearning - learning,
+        }
+
+    yield Reading(person.row(trials=levels.spans(person, *(w[-1] for w in windows))), values)
+
+
+def _early_windows(
+    person: Person, phase: Phase, count: int
+) -> tuple[np.ndarray | None, np.ndarray]:
+    """The rows that give the level at the start (None if that is the baseline), and early on."""
+    early, earlier = phase.at_its_targets(phase.trials)[:count], person.phases[: phase.number - 1]
+    if all(other.kind == BASELINE for other in earlier):
+        return None, early
+    if earlier[-1].direction:  # a reversal is still moving the level
+        return early[:1], early
+    return phase.at_its_targets(person.before(phase))[-max(phase.window, count // 3) :], early
+
+
+def _early(
+    learned: np.ndarray, phase: Phase, before: np.ndarray | None, early: np.ndarray
+) -> tuple[float, float]:
+    """The level at the start, and the early change as a share of the first error."""
+    start = 0.0 if before is None else mean(learned[before]) * phase.direction
+    error = abs(phase.size) - start * ("normal" in phase.feedback)
+    change = mean(learned[early]) * phase.direction - start
     return start, change / error if error > abs(phase.size) / 4 else np.nan
 
 
-def _nights(person: Person) -> Iterator[Row]:
+def _nights(person: Person) -> Iterator[Reading]:
     trained = None
     for phase in person.phases:
         if trained and phase.trials["night"].iloc[0]:
-            evening = _level(trained, person.before(phase)).tail(trained.window).mean()
-            first = _level(trained, phase.trials).head(trained.window)
-            # With feedback, only the first visit to each target shows what the night left.
-            taught = phase.trials["teaches"].groupby(phase.trials["target"]).cumsum()
-            untaught = (taught - phase.trials["teaches"] == 0)[first.index]
-            morning, trial = first[untaught].mean(), phase.trials["trial"].iloc[0]
-            yield person.row(
-                trial=trial, evening=evening, morning=morning, change=morning - evening
-            )
+            yield _night(person, trained, phase)
         if phase.kind in (PERTURBED, WASHOUT, MIXED):
             trained = phase if phase.is_adaptation else None
 
 
-def _recovery(person: Person) -> Row | None:
-    phases = person.phases
-    for learned, undone, probe in zip(phases, phases[1:], phases[2:], strict=False):
-        is_undone = undone.kind == WASHOUT or undone.direction == -learned.direction
-        if learned.is_adaptation and is_undone and probe.kind == PROBE:
-            level, (first, last) = _level(learned, probe.trials), RECOVERY_TRIALS
-            if level.count() >= 2 * first:
-                start, later = level.head(START).mean(), level.iloc[first:last].mean()
-                return person.row(start=start, later=later, recovery=later - np.maximum(start, 0))
-    return None
+def _night(person: Person, trained: Phase, next_day: Phase) -> Reading:
+    trials = next_day.trials
+    last = trained.at_its_targets(person.before(next_day))[-trained.window :]
+    first = trained.at_its_targets(trials)[: trained.window]
+    # With feedback, only the first visit to each target shows what the night left.
+    taught = trials["teaches"].groupby(trials["target"]).cumsum() - trials["teaches"]
+    first = first[taught.loc[first].to_numpy() == 0]
+
+    def values(learned: np.ndarray) -> dict[str, float]:
+        evening, morning = (mean(learned[rows]) * trained.direction for rows in (last, first))
+        return {"evening": evening, "morning": morning, "change": morning - evening}
+
+    labels = person.row(trial=trials["trial"].iloc[0], trials=levels.spans(person, last, first))
+    return Reading(labels, values)
 
 
-def _tested(
-    rows: list[Row], column: str, need: str, one_tailed: bool = False
-) -> tuple[pd.DataFrame, list[Test]]:
-    """The table, with tests of `column`: in everyone, in each group and between groups."""
-    table = pd.DataFrame(rows)
-    if table.empty or table[column].isna().all():
-        raise Skipped(f"it needs {need}")
-    table = table.dropna(subset=column).reset_index(drop=True)
-    each = table.groupby("subject").agg({"group": "first", column: "mean"})
-    effect = column.replace("_", "-")
-    tests = statistics.t_test(effect, each[column], one_tailed=one_tailed)
-    if each["group"].nunique() > 1:
-        tests += statistics.holm(
-            [
-                replace(test, group=str(group))
-                for group, values in each.groupby("group")[column]
-                for test in statistics.t_test(effect, values, one_tailed=one_tailed)
-            ]
-        )
-        tests += statistics.between_groups("group", each[column], each["group"])
-    return table, tests
+def _recovery(person: Person) -> Iterator[Reading]:
+    phases, (first, last) = person.phases, RECOVERY_TRIALS
+    for trained, undone, probe in zip(phases, phases[1:], phases[2:], strict=False):
+        is_undone = undone.kind == WASHOUT or undone.direction == -trained.direction
+        if trained.is_adaptation and is_undone and probe.kind == PROBE:
+            rows = trained.at_its_targets(probe.trials)
+            if probe.trials["response"].loc[rows].count() >= 2 * first:
+                break
+    else:
+        return
+    windows = rows[:START], rows[first:last]
 
+    def values(learned: np.ndarray) -> dict[str, float]:
+        start, later = (mean(learned[rows]) * trained.direction for rows in windows)
+        return {"start": start, "later": later, "recovery": later - np.maximum(start, 0)}
 
-def _sentences(lead: str, values: pd.Series, tests: list[Test]) -> list[str]:
-    if not tests:
-        return [f"{lead} is {values.mean():.3g} (too few people, or no scatter, for a test)."]
-    test = tests[0]
-    interval = f"95% interval {test.lower:.3g} to {test.upper:.3g}; {test}"
-    return [f"{lead} is {test.estimate:.3g} ({interval}).", *_differences(tests)]
-
-
-def _differences(tests: list[Test]) -> list[str]:
-    differences = [test for test in tests if test.effect == "group" and test.holds]
-    own = ", ".join(f"{test.group} {test.estimate:.3g}" for test in tests if test.group)
-    return [f"The groups differ in this: {own} ({test})." for test in differences]
+    yield Reading(person.row(trials=levels.spans(person, *windows)), values)

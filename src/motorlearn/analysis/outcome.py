@@ -9,9 +9,13 @@ from motorlearn.analysis.statistics import Test
 
 
 class Outcome(NamedTuple):
+    """`tests` decide the `sentences`. `paper_tests` are those of the raw values, if they differ."""
+
     table: pd.DataFrame
     tests: Sequence[Test] = ()
     sentences: Sequence[str] = ()
+    paper_tests: Sequence[Test] | None = None
+    methods: Sequence[str] = ()
 
 
 class Skipped(Exception):

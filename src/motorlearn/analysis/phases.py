@@ -1,7 +1,9 @@
-"""Cut one person's trials into phases, from the schedule alone."""
+"""Cut people's trials into phases, from the schedule alone."""
 
 import numpy as np
 import pandas as pd
+
+from motorlearn.trials import drive, orientation
 
 BASELINE, PERTURBED, WASHOUT, PROBE, MIXED = "baseline", "perturbed", "washout", "probe", "mixed"
 # Up to this many unperturbed trials in a row, inside a perturbation, are catch trials.
@@ -11,7 +13,63 @@ SHORTEST_PROBE = 8
 # A perturbation must last this many trials to be learned. Four briefer ones in a row are mixed.
 LASTING, FEWEST_CHANGES = 20, 4
 
+NIGHT = 4 * 3600  # seconds
+# Someone never pushed is a control for those whose schedule matches on this share of trials.
+ALIKE = 0.8
+
 _MIXED, _PROBE = 2.0, 3.0
+
+
+def phased(table: pd.DataFrame) -> pd.DataFrame:
+    """The schedule of a trial table, with each trial's `phase` and that phase's `kind`.
+
+    `drive` is the perturbation or imposed error times the person's `sign`, and `direction` is the
+    way in which a trial pushes, or would have pushed a control. `teaches` is false for probes.
+    """
+    subject, sign = table["subject"], orientation(table)
+    follows = subject.duplicated()
+    gap = table["iti"].where(follows) if "iti" in table else pd.Series(np.nan, table.index)
+    day = table["day"].astype("str").replace("", None).ffill() if "day" in table else subject
+    trials = table[["subject", "trial", "feedback"]].assign(
+        group=table["group"].groupby(subject).transform("first") if "group" in table else "",
+        sign=sign,
+        target=np.round(table["target"] % 360, 1).fillna(-1) % 360 if "target" in table else 0.0,
+        drive=drive(table) * sign + 0.0,
+        gap_before=gap,
+        gap_after=gap.shift(-1),
+        night=follows & ((gap >= NIGHT) | ((day != day.shift()) & day.shift().notna())),
+        called_catch=table["kind"] == "catch" if "kind" in table else False,
+    )
+    trials["direction"] = np.sign(trials["drive"])
+    trials["teaches"] = (trials["feedback"] == "normal") | (trials["drive"] != 0)
+    found = [find_phases(rows) for _, rows in trials.groupby("subject", sort=False)]
+    trials["phase"], trials["kind"], trials["catch"] = map(np.concatenate, zip(*found, strict=True))
+    return _with_controls(trials)
+
+
+def _with_controls(trials: pd.DataFrame) -> pd.DataFrame:
+    """People who were never pushed, as under a 0° clamp, get the phases of those most like them."""
+    people = list(trials.groupby("subject", sort=False).indices.values())
+    direction, feedback = trials["direction"].to_numpy(), trials["feedback"].to_numpy(dtype="U6")
+    pushed = {feedback[rows].tobytes(): rows for rows in people[::-1] if direction[rows].any()}
+    controls = [rows for rows in people if pushed and not direction[rows].any()]
+    if not controls:
+        return trials
+    is_dark, source = feedback == "none", np.arange(len(trials))
+
+    def agreement(values: np.ndarray, rows: np.ndarray, others: np.ndarray) -> float:
+        both = min(len(rows), len(others))
+        return (values[rows[:both]] == values[others[:both]]).sum() / max(len(rows), len(others))
+
+    for rows in controls:
+        like = pushed.get(feedback[rows].tobytes())
+        if like is None:
+            like = max(pushed.values(), key=lambda others: agreement(feedback, rows, others))
+        if agreement(is_dark, rows, like) >= ALIKE:
+            source[rows] = like[np.minimum(np.arange(len(rows)), len(like) - 1)]
+    borrowed = trials[["phase", "kind", "direction"]].iloc[source].set_axis(trials.index)
+    borrowed["direction"] = borrowed["direction"].mask(is_dark, 0.0)
+    return trials.assign(**borrowed, teaches=trials["teaches"] | (borrowed["direction"] != 0))
 
 
 def find_phases(trials: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -13,9 +13,10 @@ from scipy import linalg, stats
 from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.sandwich_covariance import cov_cluster, cov_cluster_2groups
 
+from motorlearn.analysis import statistics
 from motorlearn.analysis.outcome import Outcome, Skipped
 from motorlearn.analysis.statistics import FEWEST_PEOPLE, Test
-from motorlearn.analysis.study import Study
+from motorlearn.analysis.study import Plain, Study
 from motorlearn.trials.gaps import is_break, nearest_gap, nominal_gaps
 
 SIDES = ("before", "after")
@@ -27,9 +28,10 @@ FEWEST_TRIALS = 60
 HARMONICS, LAGS = 3, 6
 
 
-def sensitivity(study: Study) -> Outcome:
+def sensitivity(study: Study, plain: Plain) -> Outcome:
     """The share of an error that is learned, at each gap before it and each gap after it."""
-    rows = _changes(study)
+    unforeseen = _surprise(study.trials)
+    rows = _changes(study, unforeseen) if unforeseen.notna().any() else study.trials[:0]
     if len(rows) < FEWEST_TRIALS:
         raise Skipped(
             "it needs a perturbation that cannot be foreseen (catch trials, or random sizes or "
@@ -48,35 +50,64 @@ def sensitivity(study: Study) -> Outcome:
     if len(sides) == 2 and abs(doublings.corr().iloc[0, 1]) > ALIKE:
         raise Skipped("it needs gaps that change from trial to trial, and not only between sets")
 
+    learner = plain("ignores time")
+    expected = _change(_visits(learner, unforeseen))
+    rows = rows.assign(corrected=rows["change"] - expected)
     surprise = rows["surprise"]
     trends = doublings.mul(surprise, axis=0)
     others = rows.filter(like="other_").assign(constant=1.0).join(doublings.add_prefix("gap_"))
-    found = _regress(rows, trends.assign(mean=surprise), others)
-    tests = [_test(side, found.loc[side], found.loc["mean", "estimate"]) for side in sides]
+    wanted = trends.assign(mean=surprise)
+    found = _regress(rows, "change", wanted, others)
+    mean = found.loc["mean", "estimate"]
+    raw, tests = _tests(found, sides, mean), []
+    if rows["corrected"].count() >= FEWEST_TRIALS:
+        tests = _tests(_regress(rows, "corrected", wanted, others), sides, mean)
+        tests = statistics.judged(statistics.holm(tests), learner.learner, raw)
     parts = []
     for side in sides:
         levels = pd.get_dummies(rows[side], dtype=float)
         rest = pd.concat([others, levels, trends.drop(columns=side)], axis=1)
-        part = _regress(rows, levels.mul(surprise, axis=0), rest).assign(side=side)
+        part = _regress(rows, "change", levels.mul(surprise, axis=0), rest).assign(side=side)
+        part["corrected"] = np.nan
+        if tests:
+            left = _regress(rows, "corrected", levels.mul(surprise, axis=0), rest)
+            part["corrected"] = left["estimate"]
         parts.append(part.rename_axis("gap").reset_index())
     table = pd.concat(parts, ignore_index=True).rename(columns={"estimate": "sensitivity"})
-    sentences = [_sentence(side, test) for side, test in zip(sides, tests, strict=True)]
-    return Outcome(table[["side", "gap", "sensitivity", "lower", "upper"]], tests, sentences)
+    table["plain_sensitivity"] = table["sensitivity"] - table["corrected"]
+    columns = ["side", "gap", "sensitivity", "lower", "upper", "plain_sensitivity", "corrected"]
+    sentences = [_sentence(test) for test in tests]
+    method = (
+        "The change of response by the next visit to a target"
+        + f", less that of a {learner.learner} learner," * bool(tests)
+        + " was regressed on the unforeseen part of the perturbation and its products with the "
+        "logarithms of the gaps, with errors clustered by person and by trial."
+    )
+    untested = [f"The mean sensitivity to an error is {mean:.3g}."]
+    return Outcome(table[columns], tests, sentences or untested, raw, [method])
 
 
-def _changes(study: Study) -> pd.DataFrame:
-    """The trials with a `surprise` and a `change`, and what else happened before the next visit."""
+def _visits(study: Study, surprise: pd.Series) -> pd.DataFrame:
+    """The trials that teach or are measured, with their `surprise`."""
     trials = study.trials
-    surprise = _surprise(trials)
     response = _implied(trials, surprise) if study.has("displacement") else trials["response"]
     rows = trials.assign(surprise=surprise, response=response)
-    rows = rows[rows["teaches"] | rows["response"].notna()]
-    visit = [rows["subject"], rows["target"]]
+    return rows[rows["teaches"] | rows["response"].notna()]
+
+
+def _change(rows: pd.DataFrame) -> pd.Series:
+    return rows.groupby(["subject", "target"])["response"].shift(-1) - rows["response"]
+
+
+def _changes(study: Study, surprise: pd.Series) -> pd.DataFrame:
+    """The trials with a `surprise` and a `change`, and what else happened before the next visit."""
+    rows = _visits(study, surprise)
+    visit = rows.groupby(["subject", "target"]).ngroup().to_numpy()
 
     def at_next_visit(values: pd.Series) -> pd.Series:
         return values.groupby(visit).shift(-1)
 
-    rows["change"] = at_next_visit(rows["response"]) - rows["response"]
+    rows["change"] = _change(rows)
     # Surprises at other targets in between generalise to this one, by any smooth function of angle.
     pushes, angle = rows["surprise"].fillna(0), np.radians(rows["target"])
     for harmonic in range(HARMONICS + 1):
@@ -134,14 +165,17 @@ def _implied(trials: pd.DataFrame, surprise: pd.Series) -> pd.Series:
     return trials["drive"] - trials["displacement"] / compliance.replace(0, np.nan)
 
 
-def _regress(rows: pd.DataFrame, wanted: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+def _regress(
+    rows: pd.DataFrame, column: str, wanted: pd.DataFrame, others: pd.DataFrame
+) -> pd.DataFrame:
     """The coefficients of `wanted`, with errors clustered by person and by trial.
 
     People who share a sequence share its accidents, which a test over people would take for real.
     """
-    design = np.column_stack([wanted, linalg.orth(others)])
-    fit = OLS(rows["change"].to_numpy(), design).fit()
-    person, trial = (pd.factorize(rows[column])[0] for column in ("subject", "trial"))
+    known = rows[column].notna()
+    design = np.column_stack([wanted[known], linalg.orth(others[known])])
+    fit = OLS(rows[column][known].to_numpy(), design).fit()
+    person, trial = (pd.factorize(rows[name][known])[0] for name in ("subject", "trial"))
     people = person.max() + 1
     if people >= FEWEST_PEOPLE:
         covariances: Any = cov_cluster_2groups(fit, person, trial)
@@ -152,6 +186,10 @@ def _regress(rows: pd.DataFrame, wanted: pd.DataFrame, others: pd.DataFrame) -> 
     estimate, margin = fit.params[: wanted.shape[1]], stats.t.ppf(0.975, df) * se
     found = {"estimate": estimate, "se": se, "lower": estimate - margin, "upper": estimate + margin}
     return pd.DataFrame(found, index=wanted.columns).assign(df=df, people=people)
+
+
+def _tests(found: pd.DataFrame, sides: list[str], mean: float) -> list[Test]:
+    return [_test(side, found.loc[side], mean) for side in sides if found.loc[side, "se"] > 0]
 
 
 def _test(side: str, found: pd.Series, mean: float) -> Test:
@@ -166,11 +204,9 @@ def _test(side: str, found: pd.Series, mean: float) -> Test:
     )
 
 
-def _sentence(side: str, test: Test) -> str:
-    verdict = (
-        "is not shown to change" if not test.holds else "rises" if test.estimate > 0 else "falls"
-    )
+def _sentence(test: Test) -> str:
     return (
-        f"Sensitivity to an error {verdict} with the gap {side} it: {test.estimate:+.3f} "
-        f"per doubling of the gap ({test})."
+        f"Sensitivity to an error {test.trend} with the gap {test.effect.split()[-1]} it: "
+        f"{test.estimate:+.3f} per doubling of the gap, beyond a {test.judged_against} learner on "
+        f"the same trials ({test})."
     )

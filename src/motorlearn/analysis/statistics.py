@@ -1,4 +1,10 @@
-"""t-tests and analyses of variance, each with its effect size. Too few people give no test."""
+"""t-tests and analyses of variance, each with its effect size. Too few people give no test.
+
+People who share a sequence of trials share its accidents, which a test over people alone would
+take for an effect. Given `parts`, a test's error also counts the variation between trials. `parts`
+has a row per trial that enters a cell: `subject`, `trial`, the cell's factors, and `part`, which is
+how far that trial moves the person's value of the cell.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,13 +13,12 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, stats
-from statsmodels.regression.linear_model import OLS
-from statsmodels.stats.multitest import multipletests
+from scipy import linalg, sparse, stats
 from statsmodels.stats.oneway import anova_oneway
 
 LEVEL = 0.05
 FEWEST_PEOPLE = 3
+BY_TRIAL = ", over people and trials"
 
 
 @dataclass(frozen=True)
@@ -34,10 +39,26 @@ class Test:
     lower: float = np.nan
     upper: float = np.nan
     group: str = ""
+    judged_against: str = "zero"
+    raw_estimate: float = np.nan
+    trials: str = ""
+    family: int = 1  # the number of tests that Holm's method corrected for
 
     @property
     def holds(self) -> bool:
         return bool(self.p_corrected < LEVEL)
+
+    @property
+    def trend(self) -> str:
+        if not self.holds:
+            return "is not shown to change"
+        return "rises" if self.estimate > 0 else "falls"
+
+    @property
+    def interval(self) -> str:
+        if np.isinf(self.upper):
+            return f"one-sided 95% interval from {self.lower:.3g}"
+        return f"95% interval {self.lower:.3g} to {self.upper:.3g}"
 
     def __str__(self) -> str:
         df = f"{round(self.df, 1):g}"
@@ -53,12 +74,29 @@ def t_test(effect: str, values: pd.Series, *, one_tailed: bool = False) -> list[
     values = values.dropna()
     if len(values) < FEWEST_PEOPLE or not _varies(values):
         return []
-    found = stats.ttest_1samp(values, 0, alternative="greater" if one_tailed else "two-sided")
-    low, high = stats.ttest_1samp(values, 0).confidence_interval()
-    name = "t-test, one-tailed" if one_tailed else "t-test"
-    numbers = (len(values), found.statistic, found.df, found.pvalue, found.pvalue)
-    size = (values.mean() / values.std(), "Cohen's dz")
-    return [Test(effect, name, *numbers, *size, estimate=values.mean(), lower=low, upper=high)]
+    test = _t(effect, values, values.mean(), values.sem(), len(values) - 1, one_tailed)
+    return [replace(test, test="t-test, one-tailed") if one_tailed else test]
+
+
+def contrast(
+    effect: str,
+    cells: pd.DataFrame,
+    weights: np.ndarray,
+    parts: pd.DataFrame,
+    between: pd.Series | None = None,
+) -> list[Test]:
+    """A t-test of a weighted sum of the cells, in which each level of `between` counts equally."""
+    cells = cells.loc[:, weights != 0].dropna()
+    weights, design = weights[weights != 0], _design(cells, between)
+    scores, df = cells.to_numpy() @ weights, len(cells) - design.shape[1]
+    if df < FEWEST_PEOPLE - 1 or not _varies(scores):
+        return []
+    inverse = np.linalg.pinv(design)
+    left, mean = scores - design @ (inverse @ scores), inverse[0]
+    own = left @ left / df * (mean @ mean)
+    variance, df = _with_trials(own, df, cells, parts, mean[:, None], weights[None])
+    test = _t(effect, pd.Series(scores), mean @ scores, np.sqrt(variance), df, False)
+    return [replace(test, test=test.test + BY_TRIAL)]
 
 
 def between_groups(effect: str, values: pd.Series, groups: pd.Series) -> list[Test]:
@@ -74,11 +112,28 @@ def between_groups(effect: str, values: pd.Series, groups: pd.Series) -> list[Te
 
 def holm(tests: Sequence[Test]) -> list[Test]:
     """The tests, corrected for being several."""
-    corrected = multipletests([test.p for test in tests], method="holm")[1] if tests else []
-    return [replace(test, p_corrected=p) for test, p in zip(tests, corrected, strict=True)]
+    # statsmodels collects garbage on every call, which takes longer than the analyses do.
+    each = np.array([test.p_corrected for test in tests])
+    order, corrected = np.argsort(each), np.empty(len(tests))
+    corrected[order] = np.maximum.accumulate(each[order] * np.arange(len(tests), 0, -1)).clip(max=1)
+    return [
+        replace(test, p_corrected=p, family=len(tests))
+        for test, p in zip(tests, corrected, strict=True)
+    ]
 
 
-def anova(cells: pd.DataFrame, between: pd.Series | None = None) -> list[Test]:
+def judged(tests: Sequence[Test], learner: str, raw: Sequence[Test]) -> list[Test]:
+    """Tests of values less a plain learner's, labelled so, with the estimates of the `raw` ones."""
+    estimates = {(test.effect, test.group): test.estimate for test in raw}
+    return [
+        replace(t, judged_against=learner, raw_estimate=estimates.get((t.effect, t.group), np.nan))
+        for t in tests
+    ]
+
+
+def anova(
+    cells: pd.DataFrame, between: pd.Series | None = None, parts: pd.DataFrame | None = None
+) -> list[Test]:
     """Repeated-measures ANOVA, with a row per person and a column per combination of factors.
 
     The names of the column levels are the factors within people. `between` is a named factor
@@ -87,44 +142,115 @@ def anova(cells: pd.DataFrame, between: pd.Series | None = None) -> list[Test]:
     """
     cells = cells.sort_index(axis=1).dropna()
     factors = {name: cells.columns.unique(name) for name in cells.columns.names}
-    labels = pd.Series(0, cells.index) if between is None else between[cells.index]
-    members = pd.get_dummies(labels).to_numpy(dtype=float)
+    design = _design(cells, between)
     is_crossed = cells.shape[1] == np.prod([len(levels) for levels in factors.values()])
-    if len(cells) - members.shape[1] < FEWEST_PEOPLE - 1 or not is_crossed:
+    if len(cells) - design.shape[1] < FEWEST_PEOPLE - 1 or not is_crossed:
         return []
-    design = np.column_stack([np.ones(len(cells)), members @ linalg.helmert(members.shape[1]).T])
     tests = []
     for chosen in product([False, True], repeat=len(factors)):
         # Each effect within people is an ordinary regression on its own contrasts of the cells.
         helmerts = [linalg.helmert(len(levels), full=True) for levels in factors.values()]
-        contrasts = [h[1:] if on else h[:1] for h, on in zip(helmerts, chosen, strict=True)]
-        scores = cells.to_numpy() @ reduce(np.kron, contrasts).T
-        if not scores.size or not _varies(scores):
+        each = [h[1:] if on else h[:1] for h, on in zip(helmerts, chosen, strict=True)]
+        contrasts = reduce(np.kron, each)
+        if not contrasts.size or not _varies(cells.to_numpy() @ contrasts.T):
             continue
         within = [str(name) for name, on in zip(factors, chosen, strict=True) if on]
         if within:
-            tests.append(_f_test(within, scores, design, design[:, 1:]))
-        if design.shape[1] > 1:
-            tests.append(_f_test([*within, str(labels.name)], scores, design, design[:, :1]))
+            tests.append(_f_test(within, cells, contrasts, design, slice(1), parts))
+        if between is not None and design.shape[1] > 1:
+            names = [*within, str(between.name)]
+            tests.append(_f_test(names, cells, contrasts, design, slice(1, None), parts))
     return tests
 
 
-def _f_test(names: list[str], scores: np.ndarray, full: np.ndarray, without: np.ndarray) -> Test:
-    def residuals(design: np.ndarray) -> np.ndarray:
-        if not design.size:
-            return scores
-        return np.column_stack([OLS(score, design).fit().resid for score in scores.T])
+def describe(tests: Sequence[Test]) -> list[str]:
+    """Sentences for the methods, on the kinds of test that are among these."""
+    kinds = {test.test.removesuffix(BY_TRIAL) for test in tests}
+    anova = "ANOVAs had type III sums of squares and the Greenhouse-Geisser correction."
+    return [
+        *["Means were tested by t-tests."] * any(kind.startswith("t-test") for kind in kinds),
+        *[anova] * ("ANOVA" in kinds),
+        *["Groups were compared by Welch's ANOVA."] * ("Welch's ANOVA" in kinds),
+        *["Families of tests were corrected by Holm's method."] * any(t.family > 1 for t in tests),
+    ]
 
-    people, count = scores.shape
-    left = residuals(full)
-    error = (left**2).sum()
-    explained = (residuals(without) ** 2).sum() - error
-    df_effect, df = count * (full.shape[1] - without.shape[1]), count * (people - full.shape[1])
-    f = explained / df_effect / (error / df)
+
+def _t(
+    effect: str, values: pd.Series, estimate: float, se: float, df: float, one_tailed: bool
+) -> Test:
+    t = estimate / se
+    p = stats.t.sf(t, df) if one_tailed else 2 * stats.t.sf(abs(t), df)
+    margin = se * stats.t.isf(LEVEL if one_tailed else LEVEL / 2, df)
+    return Test(
+        *(effect, "t-test", len(values), t, df, p, p, estimate / values.std(), "Cohen's dz"),
+        estimate=estimate,
+        lower=estimate - margin,
+        upper=np.inf if one_tailed else estimate + margin,
+    )
+
+
+def _design(cells: pd.DataFrame, between: pd.Series | None) -> np.ndarray:
+    """A column for the mean of the groups' means, and then their contrasts."""
+    if between is None or cells.empty:
+        return np.ones((len(cells), 1))
+    members = pd.get_dummies(between[cells.index]).to_numpy(dtype=float)
+    return np.column_stack([np.ones(len(cells)), members @ linalg.helmert(members.shape[1]).T])
+
+
+def _f_test(
+    names: list[str],
+    cells: pd.DataFrame,
+    contrasts: np.ndarray,
+    design: np.ndarray,
+    tested: slice,
+    parts: pd.DataFrame | None,
+) -> Test:
+    scores, inverse = cells.to_numpy() @ contrasts.T, np.linalg.pinv(design)
+    left, basis = scores - design @ (inverse @ scores), linalg.orth(inverse[tested].T)
+    error, explained = (left**2).sum(), ((basis.T @ scores) ** 2).sum()
+    count = len(contrasts)
+    df_effect, df = count * basis.shape[1], count * (len(cells) - design.shape[1])
+    by_chance = error / df * df_effect
+    if parts is not None:
+        by_chance, df = _with_trials(by_chance, df, cells, parts, basis, contrasts)
+    f = explained / by_chance
     sphericity = error**2 / (count * ((left.T @ left) ** 2).sum())
     p, corrected = (stats.f.sf(f, share * df_effect, share * df) for share in (1, sphericity))
     size = (explained / (explained + error), "partial eta squared")
-    return Test(" × ".join(names), "ANOVA", people, f, df, p, corrected, *size, df_effect)
+    name = "ANOVA" + BY_TRIAL * (parts is not None)
+    return Test(" × ".join(names), name, len(cells), f, df, p, corrected, *size, df_effect)
+
+
+def _with_trials(
+    own: float,
+    df: float,
+    cells: pd.DataFrame,
+    parts: pd.DataFrame,
+    people: np.ndarray,
+    contrasts: np.ndarray,
+) -> tuple[float, float]:
+    """The variance of `people`ᵀ·cells·`contrasts`ᵀ, summed, and its degrees of freedom.
+
+    `own` is what the scatter between people gives. Two-way clustering adds the covariance between
+    different people on the same trial.
+    """
+    person = cells.index.get_indexer(pd.Index(parts["subject"]))
+    cell = cells.columns.get_indexer(parts.set_index(list(cells.columns.names)).index)
+    used = (person >= 0) & (cell >= 0) & parts["part"].notna().to_numpy()
+    person, cell, part = person[used], cell[used], parts["part"].to_numpy()[used]
+    trial, trials = pd.factorize(parts["trial"].to_numpy()[used])
+    shared = 0.0
+    for weights in people.T:
+        moves = part * weights[person]
+        by_trial = sparse.coo_array((moves, (trial, cell)), (len(trials), cells.shape[1]))
+        shared += ((by_trial @ contrasts.T) ** 2).sum() - moves**2 @ (contrasts**2).sum(axis=0)[
+            cell
+        ]
+    shared = max(shared, 0.0)
+    satterthwaite = (own + shared) ** 2 / (
+        own**2 / df + shared**2 / max(len(trials) - cells.shape[1], 1)
+    )
+    return own + shared, min(df, satterthwaite)
 
 
 def _varies(values: pd.Series | np.ndarray) -> bool:

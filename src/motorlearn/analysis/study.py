@@ -1,17 +1,17 @@
 """A trial table made ready for the analyses: signs aligned, phases found, baselines known."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from motorlearn.analysis import robot
-from motorlearn.analysis.phases import BASELINE, LASTING, PERTURBED, find_phases
-from motorlearn.trials import drive, measured_response, orientation
+from motorlearn.analysis.phases import BASELINE, LASTING, PERTURBED, phased
+from motorlearn.trials import is_direct, measured_response
 
-NIGHT = 4 * 3600  # seconds
 # A level is the mean of this many trials, or of one per trained target if that is more.
 WINDOW = 3
 
@@ -24,34 +24,51 @@ class Phase:
     kind: str
     trials: pd.DataFrame
 
+    def _on_pushes(self, column: str) -> np.ndarray:
+        return self.trials[column].to_numpy()[self._is_pushed]
+
     @cached_property
-    def pushes(self) -> pd.DataFrame:
-        return self.trials[self.trials["drive"] != 0]
+    def _is_pushed(self) -> np.ndarray:
+        return self.trials["direction"].to_numpy() != 0
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        """The targets that were trained."""
+        return np.unique(self._on_pushes("target"))
+
+    @cached_property
+    def feedback(self) -> set[str]:
+        """The kinds of feedback under which it pushes."""
+        return set(self._on_pushes("feedback"))
 
     @cached_property
     def direction(self) -> float:
         """-1 or 1 in a perturbed phase, and otherwise 0."""
-        return float(np.sign(self.pushes["drive"].sum())) if self.kind == PERTURBED else 0.0
+        return float(np.sign(self._on_pushes("direction").sum())) * (self.kind == PERTURBED)
 
     @cached_property
     def size(self) -> float:
         """The perturbation or the clamp's error, with its sign; NaN unless it is steady."""
-        sizes = self.pushes["drive"]
-        if not self.direction or self.pushes["feedback"].nunique() > 1:
+        if not self.direction or len(self.feedback) > 1:
             return np.nan
-        return float(sizes.median()) if sizes.std(ddof=0) < 0.1 * abs(sizes.mean()) else np.nan
+        sizes = self._on_pushes("drive")
+        return float(np.median(sizes)) if sizes.std() <= 0.1 * abs(sizes.mean()) else np.nan
+
+    @property
+    def is_steady_push(self) -> bool:
+        return abs(self.size) > 0
 
     @property
     def is_adaptation(self) -> bool:
         return self.kind == PERTURBED and len(self.trials) >= LASTING
 
-    @cached_property
+    @property
     def window(self) -> int:
-        return max(WINDOW, self.pushes["target"].nunique())
+        return max(WINDOW, len(self.targets))
 
-    def at_its_targets(self, trials: pd.DataFrame) -> pd.DataFrame:
-        """Those of `trials` that go to a target which was trained in this phase."""
-        return trials[trials["target"].isin(self.pushes["target"].unique())]
+    def at_its_targets(self, trials: pd.DataFrame) -> np.ndarray:
+        """The rows of those of `trials` that go to a target which was trained in this phase."""
+        return trials.index.to_numpy()[np.isin(trials["target"].to_numpy(), self.targets)]
 
 
 @dataclass(frozen=True)
@@ -65,7 +82,7 @@ class Person:
         return {"subject": self.subject, "group": self.group, **values}
 
     def before(self, phase: Phase) -> pd.DataFrame:
-        return self.trials[self.trials["phase"] < phase.number]
+        return self.trials.loc[: phase.trials.index[0] - 1]
 
 
 @dataclass(frozen=True)
@@ -73,14 +90,17 @@ class Study:
     """Everyone's trials.
 
     Attributes:
-        trials: A row per trial. `drive`, `response`, `displacement` and `force` are sign-aligned,
-            and `learned` is the response less its baseline. `error` is the displacement where
-            there is one, and otherwise perturbation - response.
+        trials: A row per trial, numbered from 0, with the columns of `phases.phased`. `response`,
+            `displacement` and `force` are sign-aligned, and empty on direct trials, whose
+            responses are in `direct`. `learned` and `learned_direct` are less their baselines.
+            `error` is the displacement where there is one, and otherwise perturbation - response.
         is_implied: The table had no responses, so they were inferred from displacements.
+        learner: The plain learner whose responses these are; empty for the people's own.
     """
 
     trials: pd.DataFrame
     is_implied: bool
+    learner: str = ""
 
     @cached_property
     def people(self) -> list[Person]:
@@ -99,62 +119,88 @@ class Study:
                 kind=phase.kind,
                 first_trial=phase.trials["trial"].iloc[0],
                 trials=len(phase.trials),
-                size=phase.size * phase.trials["sign"].iloc[0],
+                size=phase.size * phase.trials["sign"].iloc[0] + 0.0,
                 catch_trials=phase.trials["catch"].sum(),
             )
             for person in self.people
             for phase in person.phases
         )
 
+    def as_table(self) -> pd.DataFrame:
+        """The sign-aligned trial table, without times, to which plain learners are fitted."""
+        trials = self.trials
+        return trials[["subject", "trial", "feedback", "target"]].assign(
+            perturbation=trials["drive"],
+            clamp_error=trials["drive"].where(trials["feedback"] == "clamp"),
+            response=trials["response"].fillna(trials["direct"]),
+            instruction=np.where(trials["is_direct"], "direct", "free"),
+            excluded=False,
+        )
+
+    def answered_by(self, learner: str, curve: np.ndarray, is_common: bool) -> "Study":
+        """The same trials, measured where the people were, with a plain learner's responses."""
+        response = pd.Series(curve, self.trials.index)
+        trials = self.trials.assign(
+            response=response.where(self.trials["response"].notna()),
+            **robot.expected_measures(self.trials, response, is_common),
+        )
+        name = f"one {learner} learner for everyone" if is_common else learner
+        return Study(_with_errors(trials), self.is_implied, name)
+
+
+# Gives the study as a plain learner would have done it: each person's best learner with one rate,
+# their best that ignores time, or one such learner common to everyone.
+Plain = Callable[[Literal["one rate", "ignores time", "common"]], Study]
+
 
 def study_of(table: pd.DataFrame) -> Study:
-    sign, measures, subject = orientation(table), robot.measures(table), table["subject"]
-    response = measured_response(table)
+    table = table.reset_index(drop=True)
+    trials, measures, told = phased(table), robot.measures(table), is_direct(table)
+    response, sign = measured_response(table), trials["sign"]
     is_implied = bool(response.isna().all() and measures["displacement"].notna().any())
     if is_implied:
         response = robot.implied_response(table, measures["displacement"])
-    follows = subject.duplicated()
-    gap = table["iti"].where(follows) if "iti" in table else pd.Series(np.nan, table.index)
-    day = table["day"].astype("str").replace("", None).ffill() if "day" in table else subject
-    trials = measures.assign(
-        subject=subject,
-        group=table["group"].groupby(subject).transform("first") if "group" in table else "",
-        trial=table["trial"],
-        sign=sign,
-        target=np.round(table["target"] % 360, 1).fillna(-1) % 360 if "target" in table else 0.0,
-        feedback=table["feedback"],
-        drive=drive(table) * sign + 0.0,
+    trials = trials.join(measures).assign(
         response=response * sign,
+        is_direct=told,
+        direct=table["response"].where(told & ~table["excluded"]) * sign,
         displacement=measures["displacement"] * sign,
         force=measures["force"] * sign,
-        gap_before=gap,
-        gap_after=gap.shift(-1),
-        night=follows & ((gap >= NIGHT) | ((day != day.shift()) & day.shift().notna())),
-        called_catch=table["kind"] == "catch" if "kind" in table else False,
     )
-    is_normal = trials["feedback"] == "normal"
-    trials["teaches"] = is_normal | (trials["drive"] != 0)
-    has_displacement = trials["displacement"].notna().any()
-    error = trials["displacement"] if has_displacement else trials["drive"] - trials["response"]
-    trials["error"] = error.where(is_normal)
-    found = [find_phases(rows) for _, rows in trials.groupby("subject", sort=False)]
-    trials["phase"], trials["kind"], trials["catch"] = map(np.concatenate, zip(*found, strict=True))
-    trials["learned"] = trials["response"] - _baseline(trials)
+    trials = _with_errors(trials)
+    trials["learned_direct"] = trials["direct"] - _baseline(trials, "direct", WINDOW).fillna(
+        trials["baseline"]
+    )
     return Study(trials, is_implied)
 
 
 def _phases(rows: pd.DataFrame) -> Iterator[Phase]:
-    for _, trials in rows.groupby("phase"):
-        yield Phase(int(trials["phase"].iloc[0]), trials["kind"].iloc[0], trials)
+    numbers, starts, counts = np.unique(rows["phase"], return_index=True, return_counts=True)
+    for number, start, count in zip(numbers, starts, counts, strict=True):
+        yield Phase(int(number), rows["kind"].iloc[start], rows.iloc[start : start + count])
 
 
-def _baseline(trials: pd.DataFrame) -> pd.Series:
-    """The mean response in the baseline's second half: to this target, or else to any, or 0."""
-    in_baseline = trials["kind"] == BASELINE
-    by_person = in_baseline.groupby(trials["subject"])
-    late = trials["response"].where(
-        in_baseline & (2 * by_person.cumsum() > by_person.transform("sum"))
+def _with_errors(trials: pd.DataFrame) -> pd.DataFrame:
+    has_displacement = trials["displacement"].notna().any()
+    error = trials["displacement"] if has_displacement else trials["drive"] - trials["response"]
+    baseline = _baseline(trials, "response").fillna(0.0)
+    return trials.assign(
+        error=error.where(trials["feedback"] == "normal"),
+        baseline=baseline,
+        learned=trials["response"] - baseline,
     )
-    by_target = late.groupby([trials["subject"], trials["target"]])
-    own = by_target.transform("mean").where(by_target.transform("count") >= WINDOW)
-    return own.fillna(late.groupby(trials["subject"]).transform("mean")).fillna(0.0)
+
+
+def _baseline(trials: pd.DataFrame, column: str, fewest: int = 1) -> pd.Series:
+    """The mean at this target in the baseline's second half, or else in all of it, or at any.
+
+    It is empty for a person with fewer measured trials in the baseline than `fewest`.
+    """
+    person, in_baseline = pd.factorize(trials["subject"])[0], trials["kind"] == BASELINE
+    so_far = in_baseline.groupby(person)
+    whole = trials[column].where(in_baseline)
+    late = whole.where(2 * so_far.cumsum() > so_far.transform("sum"))
+    both = pd.DataFrame({"late": late, "whole": whole})
+    means = [both.groupby(keys).transform("mean") for keys in ([person, trials["target"]], person)]
+    level = means[0]["late"].fillna(means[0]["whole"]).fillna(means[1]["late"])
+    return level.fillna(means[1]["whole"]).where(whole.groupby(person).transform("count") >= fewest)

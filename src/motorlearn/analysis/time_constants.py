@@ -1,5 +1,7 @@
 """Exponentials with a free offset, fitted to each phase of learning and of washout."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import optimize, stats
@@ -19,19 +21,20 @@ MOST_SENTENCES = 3
 def time_constants(study: Study) -> Outcome:
     """Per person and phase: response = end + (start - end)·exp(-trials/time_constant)."""
     rows = []
+    trial, response = (study.trials[name].to_numpy() for name in ("trial", "response"))
     for person in study.people:
         trained = None
         for phase in person.phases:
             trained = phase if phase.kind == PERTURBED else trained
-            is_steady = np.isfinite(phase.size) or phase.kind == WASHOUT
+            is_steady = phase.is_steady_push or phase.kind == WASHOUT
             if trained is None or not is_steady or len(phase.trials) < LASTING:
                 continue
-            trials = trained.at_its_targets(phase.trials).dropna(subset="response")
-            if len(trials) >= FEWEST_MEASURED:
+            used = trained.at_its_targets(phase.trials)
+            used = used[~np.isnan(response[used])]
+            # A control, who was never pushed, has no course of learning.
+            if len(used) >= FEWEST_MEASURED and trained.size != 0:
                 first = phase.trials["trial"].iloc[0]
-                found = exponential(
-                    trials["trial"].to_numpy() - first, trials["response"].to_numpy()
-                )
+                found = exponential(trial[used] - first, response[used])
                 rows.append(
                     person.row(phase=phase.number, kind=phase.kind, first_trial=first, **found)
                 )
@@ -40,20 +43,25 @@ def time_constants(study: Study) -> Outcome:
             f"it needs a steady perturbation of {LASTING} trials, {FEWEST_MEASURED} measured"
         )
     table = pd.DataFrame(rows)
-    return Outcome(table, sentences=[_sentence(table)])
+    method = (
+        "Time constants came from an exponential with a free offset, fitted by least squares to "
+        "each person's steady perturbations and washouts."
+    )
+    return Outcome(table, sentences=[_sentence(table)], methods=[method])
 
 
 def exponential(x: np.ndarray, y: np.ndarray) -> dict[str, float | str]:
     """The least-squares exponential. Start and end are linear, so only the time is searched."""
 
-    def line(log_time: float) -> tuple[float, float, float]:
-        left = np.exp(-(x - x[0]) / np.exp(log_time))
-        centred = left - left.mean()
-        height = centred @ y / (centred @ centred)
-        return float(((y - y.mean() - height * centred) ** 2).sum()), height, left.mean()
+    def line(log_time: Any) -> tuple[Any, Any, Any]:
+        left = np.exp(-np.multiply.outer(np.exp(-log_time), x - x[0]))
+        centred = left - left.mean(axis=-1, keepdims=True)
+        height = centred @ y / (centred**2).sum(axis=-1)
+        misses = y - y.mean() - height[..., None] * centred
+        return (misses**2).sum(axis=-1), height, left.mean(axis=-1)
 
     grid = np.linspace(np.log(SHORTEST), np.log(LONGEST * (x[-1] + 1)), 40)
-    squares = np.array([line(log_time)[0] for log_time in grid])
+    squares = line(grid)[0]
     best = int(np.argmin(squares))
     around = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
     log_time = optimize.minimize_scalar(lambda at: line(at)[0], bounds=around).x
@@ -73,8 +81,10 @@ def exponential(x: np.ndarray, y: np.ndarray) -> dict[str, float | str]:
 def _sentence(table: pd.DataFrame) -> str:
     parts = []
     for (number, kind), rows in list(table.groupby(["phase", "kind"]))[:MOST_SENTENCES]:
-        # The median stands even if some people's values are only known to be very long or short.
-        is_known = (rows["flag"] == "").mean() >= 0.5
-        value = f"{rows['time_constant'].median():.3g} trials" if is_known else NOT_IDENTIFIED
-        parts.append(f"{value} in phase {number} ({kind})")
+        known = rows["time_constant"][rows["flag"] == ""]
+        value, who = NOT_IDENTIFIED, ""
+        if 2 * len(known) >= len(rows):
+            value = f"{known.median():.3g} trials"
+            who = f", in the {len(known)} of {len(rows)} people in whom it is identified"
+        parts.append(f"{value} in phase {number} ({kind}{who * (len(known) < len(rows))})")
     return f"The median time constant is {'; '.join(parts)}."

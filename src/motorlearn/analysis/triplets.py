@@ -6,89 +6,148 @@ import pandas as pd
 from motorlearn.analysis import statistics
 from motorlearn.analysis.outcome import Outcome, Skipped
 from motorlearn.analysis.statistics import Test
-from motorlearn.analysis.study import Study
+from motorlearn.analysis.study import Plain, Study
 from motorlearn.trials.gaps import is_break, nearest_gap, nominal_gaps
 
 FEWEST = 3
 TREND = "slope per doubling of the gap"
+CELL = ["subject", "group", "gap"]
+METHOD = (
+    "Triplet sensitivity was the slope, through zero, of the change between two probes on the "
+    "error between them."
+)
 
 
-def triplets(study: Study) -> Outcome:
+def triplets(study: Study, plain: Plain) -> Outcome:
     """Per person and gap after the error: the slope, through zero, of the change on the error."""
-    found, unit = _changes(study)
+    found, unit = _triplets(study)
     gaps = nominal_gaps(found["gap_after"])
     if len(gaps):
         found = found[found["gap_after"].notna() & ~is_break(found["gap_after"], gaps)]
-    found = found.assign(
-        gap=gaps[nearest_gap(found["gap_after"], gaps)] if len(gaps) else np.nan,
-        moved=found["change"] * found["guide"],
-        asked=found["taught"] * found["guide"],
-    )
-    by_gap = found.groupby(["subject", "group", "gap"], sort=False, dropna=False)
-    table = pd.DataFrame(
-        {"triplets": by_gap.size(), "sensitivity": by_gap["moved"].sum() / by_gap["asked"].sum()}
-    )
-    table = table[table["triplets"] >= FEWEST].reset_index().assign(unit=unit)
+    found = found.assign(gap=gaps[nearest_gap(found["gap_after"], gaps)] if len(gaps) else np.nan)
+    found["cell"] = found.groupby(CELL, sort=False, dropna=False).ngroup()
+    found["triplets"] = found.groupby("cell")["cell"].transform("size")
+    found = found[found["triplets"] >= FEWEST]
     # Probes scattered at random make a few triplets by chance, in a few people.
-    if 2 * table["subject"].nunique() < len(study.people):
+    if 2 * found["subject"].nunique() < len(study.people):
         raise Skipped(
             f"it needs {FEWEST} triplets a person: a measured channel or no-feedback trial, a "
             "perturbed trial and another such probe, in a row at one target"
         )
+    found["sensitivity"], parts = _slopes(found, found["change"])
+    table = found.drop_duplicates("cell")[[*CELL, "triplets", "sensitivity"]].assign(unit=unit)
     if table["gap"].nunique() < 2:
-        tests = statistics.t_test("sensitivity", table["sensitivity"])
+        cells = table.set_index("subject")[["sensitivity"]].rename_axis(columns="value")
+        parts = parts.assign(value="sensitivity")
+        tests = statistics.contrast("sensitivity", cells, np.ones(1), parts)
         sentence = f"Triplet sensitivity is {table['sensitivity'].mean():.3g} {unit}"
-        return Outcome(table, tests, [sentence + "".join(f" ({test})" for test in tests) + "."])
-    cells = table.pivot(index="subject", columns="gap", values="sensitivity")
-    tests = _by_gap(cells)
-    trend = next((test for test in tests if test.effect == TREND), None)
-    verdict = "" if trend is None else "rises" if trend.holds else "is not shown to rise"
-    lead = f"{verdict} with the gap after the error ({trend}): it " if trend else ""
-    means = cells.mean()
-    sentence = (
-        f"Triplet sensitivity {lead}is {means.iloc[0]:.3g} {unit} at {means.index[0]:.3g} s and "
-        f"{means.iloc[-1]:.3g} at {means.index[-1]:.3g} s."
+        sentence += "".join(f" ({test})" for test in tests) + "."
+        raw = statistics.t_test("sensitivity", table["sensitivity"])
+        return Outcome(table.reset_index(drop=True), tests, [sentence], raw, [METHOD])
+
+    learner = plain("ignores time")
+    corrected, parts = _slopes(found, found["change"] - _change(learner)[found.index])
+    table = table.assign(plain_sensitivity=table["sensitivity"] - corrected, corrected=corrected)
+    raw_cells, cells = (
+        table.pivot(index="subject", columns="gap", values=c) for c in ("sensitivity", "corrected")
     )
-    return Outcome(table, tests, [sentence])
+    raw = _paper_tests(raw_cells)
+    tests = statistics.judged(_tests(cells, parts), learner.learner, raw)
+    method = (
+        f"Its dependence on the gap after the error was tested less that of a {learner.learner} "
+        "learner, with errors over people and trials."
+    )
+    sentences = _sentences(raw_cells.mean(), unit, tests)
+    return Outcome(
+        table.reset_index(drop=True), tests, sentences, raw, [METHOD, *[method] * bool(tests)]
+    )
 
 
-def _changes(study: Study) -> tuple[pd.DataFrame, str]:
+def _is_robot(study: Study) -> bool:
+    return study.has("force") and study.has("displacement")
+
+
+def _change(study: Study) -> pd.Series:
+    """Per trial, the change from the trial before it to the trial after it."""
+    trials = study.trials
+    if not _is_robot(study):
+        return trials["response"].shift(-1) - trials["response"].shift()
+    speed = trials["peak_speed"]
+    ratio = speed.shift(-1) / speed.shift() if study.has("peak_speed") else 1.0
+    return trials["force"].shift(-1) - trials["force"].shift() * ratio
+
+
+def _triplets(study: Study) -> tuple[pd.DataFrame, str]:
     """Each triplet's middle trial, with the `change` between its probes and the error `taught`.
 
     The slope is Σ change·guide / Σ taught·guide: least squares, where the guide is the error.
     """
     now = study.trials
-    first, third = now.shift(), now.shift(-1)
+    first, third = (now[["subject", "target", "teaches", "response"]].shift(n) for n in (1, -1))
     is_triplet = (now["drive"] != 0) & first["teaches"].eq(False) & third["teaches"].eq(False)
     for probe in (first, third):
         is_triplet &= (probe["subject"] == now["subject"]) & (probe["target"] == now["target"])
 
-    if study.has("force") and study.has("displacement"):
+    if _is_robot(study):
         has_speed = study.has("peak_speed")
-        speed = now["peak_speed"] if has_speed else pd.Series(1.0, now.index)
-        change = third["force"] - first["force"] * speed.shift(-1) / speed.shift()
         # The hand learns to push against its displacement.
-        taught = guide = -now["displacement"] * speed.shift(-1)
+        taught = guide = -now["displacement"] * (now["peak_speed"].shift(-1) if has_speed else 1.0)
         unit = "N·s/m per m" if has_speed else "N per m"
     else:
-        change, unit = third["response"] - first["response"], "of the error"
         seen = (now["drive"] - now["response"]).where(now["feedback"] == "normal", now["drive"])
         # An unmeasured error is guessed from the first probe, whose noise is in the change too.
         taught, guide = seen.fillna(now["drive"] - first["response"]), seen.fillna(now["drive"])
-    found = now.assign(change=change, taught=taught, guide=guide)[is_triplet]
+        unit = "of the error"
+    found = now.assign(change=_change(study), taught=taught, guide=guide)[is_triplet]
     return found.dropna(subset=["change", "taught"]), unit
 
 
-def _by_gap(cells: pd.DataFrame) -> list[Test]:
-    doublings = np.log2(cells.columns.to_numpy(dtype=float))
+def _slopes(found: pd.DataFrame, change: pd.Series) -> tuple[pd.Series, pd.DataFrame]:
+    """Per triplet, the slope of its person and gap; and each triplet's part in that slope."""
+    asked = (found["taught"] * found["guide"]).groupby(found["cell"]).transform("sum")
+    weight, count = found["guide"] / asked.replace(0, np.nan), found["triplets"]
+    slope = (weight * change).groupby(found["cell"]).transform("sum", min_count=1)
+    part = weight * (change - slope * found["taught"]) * np.sqrt(count / (count - 1))
+    return slope, found[["subject", "trial", "gap"]].assign(part=part)
+
+
+def _weights(gaps: pd.Index) -> dict[str, np.ndarray]:
+    """The slope over the gaps, and then each gap against the shortest."""
+    doublings = np.log2(gaps.to_numpy(dtype=float))
     doublings -= doublings.mean()
-    trend = statistics.t_test(TREND, cells @ doublings / (doublings @ doublings), one_tailed=True)
-    shortest, *longer = cells.columns
-    paired = [
-        test
-        for gap in longer
-        for test in statistics.t_test(
-            f"{gap:.3g} s - {shortest:.3g} s", cells[gap] - cells[shortest], one_tailed=True
-        )
+    each = np.eye(len(gaps))
+    pairs = {f"{gap:.3g} s - {gaps[0]:.3g} s": each[n] - each[0] for n, gap in enumerate(gaps) if n}
+    return {TREND: doublings / (doublings @ doublings), **pairs}
+
+
+def _tests(cells: pd.DataFrame, parts: pd.DataFrame) -> list[Test]:
+    trend, *pairs = (
+        statistics.contrast(effect, cells, weights, parts)
+        for effect, weights in _weights(cells.columns).items()
+    )
+    paired = statistics.holm([test for pair in pairs for test in pair])
+    return statistics.anova(cells, parts=parts) + trend + paired
+
+
+def _paper_tests(cells: pd.DataFrame) -> list[Test]:
+    trend, *pairs = (
+        statistics.t_test(effect, cells.loc[:, w != 0] @ w[w != 0], one_tailed=True)
+        for effect, w in _weights(cells.columns).items()
+    )
+    return statistics.anova(cells) + trend + statistics.holm([t for pair in pairs for t in pair])
+
+
+def _sentences(means: pd.Series, unit: str, tests: list[Test]) -> list[str]:
+    """Only the slope decides, so that the effect has one chance to be called."""
+    values = (
+        f"is {means.iloc[0]:.3g} {unit} at {means.index[0]:.3g} s and {means.iloc[-1]:.3g} at "
+        f"{means.index[-1]:.3g} s"
+    )
+    trend = next((test for test in tests if test.effect == TREND), None)
+    if trend is None:
+        return [f"Triplet sensitivity {values}."]
+    return [
+        f"Triplet sensitivity {trend.trend} with the gap after the error. It {values}, and its "
+        f"slope per doubling of the gap, less that of a {trend.judged_against} learner on the same "
+        f"trials, is {trend.estimate:.3g} ({trend.interval}; {trend})."
     ]
-    return statistics.anova(cells) + trend + statistics.holm(paired)

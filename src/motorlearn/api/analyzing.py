@@ -1,29 +1,37 @@
 """`analyze`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
-from functools import partial
+from functools import cache, partial
 
 import pandas as pd
 
-from motorlearn.analysis import curves, learning_index, memory, robot
+from motorlearn.analysis import curves, learning_index, memory, robot, statistics
+from motorlearn.analysis.after_effect import after_effect
 from motorlearn.analysis.fatigue import fatigue
 from motorlearn.analysis.outcome import Outcome, Skipped
 from motorlearn.analysis.sensitivity import sensitivity
-from motorlearn.analysis.study import Study, study_of
+from motorlearn.analysis.statistics import Test
+from motorlearn.analysis.study import Plain, Study, study_of
 from motorlearn.analysis.time_constants import time_constants
 from motorlearn.analysis.triplets import triplets
 from motorlearn.api.methods import describe_data
 from motorlearn.errors import InputError, listing
+from motorlearn.inference.plain_learner import IGNORE_TIME, ONE_RATE, PlainLearners
 from motorlearn.inference.sign import check_sign
 from motorlearn.results.analysis import TITLES, AnalysisResult
 from motorlearn.results.run import Run
 from motorlearn.trials import Source, describe_source, orientation, read
-from motorlearn.trials.outliers import exclude_wild_reaches
+from motorlearn.trials.outliers import REASON, exclude_wild_reaches
 
 TEST_COLUMNS = ["analysis", "effect", "group", "test", "people", "estimate", "lower", "upper"]
 TEST_COLUMNS += ["statistic", "df_effect", "df", "p", "p_corrected"]
-TEST_COLUMNS += ["effect_size", "effect_size_name"]
+TEST_COLUMNS += ["effect_size", "effect_size_name", "raw_estimate", "judged_against", "trials"]
+PLAIN_METHOD = (
+    "The learners that effects were judged against were fitted by least squares to each person's "
+    "trials, with a constant bias at each target, and run without noise on the same trials. Each "
+    "was the best, by BIC summed over people, of the learners that lack the effect."
+)
 
 
 def analyze(
@@ -33,7 +41,9 @@ def analyze(
     keep_outliers: bool = False,
     trust_data: bool = False,
 ) -> AnalysisResult:
-    """Run every model-free analysis that the table allows, and say why the rest were skipped.
+    """Run each of the usual analyses that the table allows, and say why the rest were skipped.
+
+    An effect is judged against what a learner without it would show on the same trials.
 
     Args:
         trials: A trial table, or anything that `read` takes.
@@ -51,22 +61,23 @@ def analyze(
     options = {"bin_size": bin_size, "keep_outliers": keep_outliers, "trust_data": trust_data}
     run = Run.on(table, "analyze", options)
     study = study_of(table)
-    if not (study.has("response") or study.has("displacement")):
+    if not any(map(study.has, ["response", "direct", "displacement"])):
         raise InputError(
             f"{describe_source(table)}, column 'response': no trial is measured. "
             "Check that the responses were read and are not excluded."
         )
 
+    plain = _plain_learners(study)
     analyses: dict[str, Callable[[Study], Outcome]] = {
-        "spontaneous_recovery": memory.spontaneous_recovery,
-        "savings": memory.savings,
-        "after_effect": memory.after_effect,
-        "overnight": memory.overnight,
+        "spontaneous_recovery": partial(memory.spontaneous_recovery, plain=plain),
+        "savings": partial(memory.savings, plain=plain),
+        "after_effect": partial(after_effect, plain=plain),
+        "overnight": partial(memory.overnight, plain=plain),
         "learning_index": partial(
-            learning_index.learning_index, size=bin_size or learning_index.BIN
+            learning_index.learning_index, plain=plain, size=bin_size or learning_index.BIN
         ),
-        "triplets": triplets,
-        "sensitivity": sensitivity,
+        "triplets": partial(triplets, plain=plain),
+        "sensitivity": partial(sensitivity, plain=plain),
         "fatigue": fatigue,
         "time_constants": time_constants,
     }
@@ -78,30 +89,52 @@ def analyze(
             skipped[name] = str(reason)
 
     size = bin_size or curves.usual_bin(study)
-    tests = [{"analysis": name, **asdict(test)} for name in done for test in done[name].tests]
+    tests = _test_table({name: outcome.tests for name, outcome in done.items()})
+    raw = {n: own.tests if own.paper_tests is None else own.paper_tests for n, own in done.items()}
     exclusions = table.loc[table["excluded"], ["subject", "trial", "response", "exclusion_reason"]]
     return AnalysisResult(
         run,
         curves=curves.binned_curves(study, size),
         phases=study.phase_table(),
         **{name: done[name].table if name in done else pd.DataFrame() for name in TITLES},
-        tests=pd.DataFrame(tests, columns=TEST_COLUMNS),
-        paper_tests=pd.DataFrame(tests, columns=TEST_COLUMNS),
+        tests=tests,
+        paper_tests=_test_table(raw).drop(columns=["raw_estimate", "judged_against"]),
         skipped=pd.DataFrame(skipped.items(), columns=["analysis", "reason"]),
         exclusions=exclusions.reset_index(drop=True),
         sentences={name: tuple(outcome.sentences) for name, outcome in done.items()},
-        methods=_methods(table, study, run, size),
+        methods=_methods(table, study, run, size, done.values()),
     )
+
+
+def _plain_learners(study: Study) -> Plain:
+    """Nothing is fitted until an analysis that applies asks for it."""
+    learners = cache(lambda: PlainLearners(study.as_table()))
+
+    @cache
+    def plain(kind: str) -> Study:
+        if kind == "common":
+            return study.answered_by(*learners().common(IGNORE_TIME), is_common=True)
+        curve = learners().each(ONE_RATE if kind == "one rate" else IGNORE_TIME)
+        return study.answered_by(*curve, is_common=False)
+
+    return plain
+
+
+def _test_table(tests: Mapping[str, Iterable[Test]]) -> pd.DataFrame:
+    rows = [{"analysis": name, **asdict(test)} for name in tests for test in tests[name]]
+    table = pd.DataFrame(rows, columns=TEST_COLUMNS)
+    is_raw = table["judged_against"] == "zero"
+    return table.assign(raw_estimate=table["raw_estimate"].mask(is_raw, table["estimate"]))
 
 
 def _screened(table: pd.DataFrame, keep_outliers: bool, trust_data: bool) -> pd.DataFrame:
     """The table with wild reaches excluded, and without people whose sign is reversed."""
-    cleaned = exclude_wild_reaches(table) if table["response"].notna().any() else table
-    for stand_in in robot.as_responses(cleaned):
-        wild = exclude_wild_reaches(stand_in)
-        reason = cleaned["exclusion_reason"].where(cleaned["excluded"], wild["exclusion_reason"])
-        excluded = cleaned["excluded"] | wild["excluded"]
-        cleaned = cleaned.assign(excluded=excluded, exclusion_reason=reason)
+    cleaned = exclude_wild_reaches(table)
+    wild = robot.wild_measures(cleaned)
+    cleaned = cleaned.assign(
+        excluded=cleaned["excluded"] | wild,
+        exclusion_reason=cleaned["exclusion_reason"].mask(wild, REASON),
+    )
     refused = {} if trust_data else check_sign(cleaned)
     kept = (table if keep_outliers else cleaned)[~table["subject"].isin(refused)]
     if refused:
@@ -110,9 +143,18 @@ def _screened(table: pd.DataFrame, keep_outliers: bool, trust_data: bool) -> pd.
     return kept.reset_index(drop=True)
 
 
-def _methods(table: pd.DataFrame, study: Study, run: Run, size: int) -> tuple[str, ...]:
-    measured = study.trials["response"].fillna(study.trials["displacement"])
+def _methods(
+    table: pd.DataFrame, study: Study, run: Run, size: int, done: Iterable[Outcome]
+) -> tuple[str, ...]:
+    """Only what ran."""
+    trials, outcomes = study.trials, list(done)
+    measured = trials["response"].fillna(trials["displacement"])
     sentences = describe_data(table.assign(response=measured), run)
+    if study.has("direct"):
+        sentences.append(
+            f"A further {trials['direct'].count():,} measured trials had the instruction to move "
+            "straight to the target, and were kept apart as direct trials."
+        )
     if (orientation(table) < 0).any():
         sentences.append("People with opposite perturbations were sign-aligned first.")
     if study.has("displacement"):
@@ -122,11 +164,21 @@ def _methods(table: pd.DataFrame, study: Study, run: Run, size: int) -> tuple[st
             "A response was inferred from each displacement, as the perturbation less the "
             "displacement divided by the person's displacement per unit of sudden perturbation."
         )
-    return (
-        *sentences,
+    sentences.append(
         f"Phases were found from the schedule, and curves were averaged in bins of {size}, or "
-        "wider ones where few trials were measured.",
-        "ANOVAs used type III sums of squares and the Greenhouse-Geisser correction, and families "
-        "of t-tests were corrected by Holm's method, with statsmodels and SciPy. There was no "
-        "correction across analyses.",
+        "wider ones where few trials were measured."
     )
+    controls = trials["subject"][(trials["direction"] != 0) & (trials["drive"] == 0)].unique()
+    if len(controls):
+        sentences.append(
+            f"People who were never perturbed ({listing(controls)}) were given the phases and "
+            "the direction of those whose trials were most like theirs."
+        )
+    sentences += dict.fromkeys(sentence for outcome in outcomes for sentence in outcome.methods)
+    tests = [test for outcome in outcomes for test in outcome.tests]
+    if any(test.judged_against != "zero" for test in tests):
+        sentences.append(PLAIN_METHOD)
+    sentences += statistics.describe(tests)
+    if sum(bool(outcome.tests) for outcome in outcomes) > 1:
+        sentences.append("There was no correction across analyses.")
+    return tuple(sentences)

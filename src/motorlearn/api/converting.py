@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from motorlearn.analysis.phases import MIXED, phased
 from motorlearn.errors import InputError, listing
 from motorlearn.inference.curves import mean_curves
 from motorlearn.inference.sign import check_sign
@@ -18,7 +18,6 @@ from motorlearn.trials.means import first_push
 from motorlearn.trials.names import OWN
 
 PEOPLE_FOR_SIGN = 48
-SHORTEST_PHASE = 5
 
 
 def convert(source: Source, **options: Any) -> Conversion:
@@ -37,7 +36,7 @@ def convert(source: Source, **options: Any) -> Conversion:
         Run.on(table, "convert", {}),
         trials=table,
         people=people,
-        phases=_phases(table[table["subject"] == people["subject"].iloc[0]]),
+        phases=_phases(table),
         curves=mean_curves(table, {}),
         carried=[column for column in table if column not in (*OWN, "cycle")],
         sign_doubt=_sign_doubt(table[table["subject"].isin(people["subject"][:PEOPLE_FOR_SIGN])]),
@@ -67,31 +66,32 @@ def _people(table: pd.DataFrame) -> pd.DataFrame:
     return rows.groupby("subject", sort=False).agg(**known).reset_index()
 
 
-def _phases(person: pd.DataFrame) -> pd.DataFrame:
-    """Runs of the same feedback and push. Scattered probe trials count with the run around them."""
-    rows = person.assign(push=drive(person), response=measured_response(person))
-    conditions = rows[["feedback", "push"]]
-    run = (conditions != conditions.shift()).any(axis=1).cumsum()
-    is_long = rows.groupby(run)["trial"].transform("size") >= SHORTEST_PHASE
-    ruling = conditions.where(is_long).ffill().bfill() if is_long.any() else conditions
-    rows["probe"] = (ruling != conditions).any(axis=1)
-    rows[["feedback", "push"]] = ruling
-    phase = (ruling != ruling.shift()).any(axis=1).cumsum()
-    by_phase = rows.groupby(phase)
-    place = by_phase.cumcount() / by_phase["trial"].transform("size")
-    late = rows["response"].where(place >= 0.5 - 1e-9).groupby(phase).mean()
-    return pd.DataFrame(
-        {
-            "subject": by_phase["subject"].first(),
-            "trials": by_phase["trial"].min().astype(str)
-            + "-"
-            + by_phase["trial"].max().astype(str),
-            "feedback": by_phase["feedback"].first(),
-            "push": by_phase["push"].first(),
-            "other_trials": by_phase["probe"].sum().astype(np.int64),
-            "late_response": late,
-        }
-    ).reset_index(drop=True)
+def _phases(table: pd.DataFrame) -> pd.DataFrame:
+    """The first person's phases, as `analyze` finds them, with the signs of the table."""
+    is_first = table["subject"] == table["subject"].iloc[0]
+    # Only a control's phases depend on other people's.
+    needed = table[is_first] if drive(table[is_first]).any() else table
+    trials = phased(needed)[is_first[needed.index]]
+    trials = trials.assign(push=drive(needed), response=measured_response(needed))
+    return pd.DataFrame(_phase(rows) for _, rows in trials.groupby("phase"))
+
+
+def _phase(rows: pd.DataFrame) -> dict[str, object]:
+    kind, is_pushed = rows["kind"].iloc[0], rows["direction"] != 0
+    own = rows[is_pushed] if is_pushed.any() else rows
+    low, high = own["push"].min() + 0.0, own["push"].max() + 0.0
+    feedback = own["feedback"].mode().iloc[0]
+    return {
+        "subject": rows["subject"].iloc[0],
+        "phase": rows["phase"].iloc[0],
+        "kind": kind,
+        "trials": f"{rows['trial'].iloc[0]}-{rows['trial'].iloc[-1]}",
+        "feedback": feedback,
+        "push": float("nan") if kind == MIXED else low if low == high else own["push"].mean(),
+        "push_range": f"{low:.4g} to {high:.4g}" * int(low < high),
+        "other_trials": len(rows) - (own["feedback"] == feedback).sum(),
+        "late_response": rows["response"].iloc[len(rows) // 2 :].mean(),
+    }
 
 
 def _sign_doubt(table: pd.DataFrame) -> str:

@@ -12,22 +12,27 @@ from motorlearn.results.analysis import TITLES, AnalysisResult
 
 PEOPLE = "Grey marks are people, and blue their mean with its standard error."
 LEVEL = "Response − baseline"
+PLAIN = "The plain learner lacks the effect, and had the very same trials."
+RAW = (
+    "These are the tests that papers usually report. They compare raw values with zero, so an "
+    "unfinished washout or a shared order of trials can pass for an effect. No finding above "
+    "rests on them alone."
+)
 CAPTIONS = {
     "spontaneous_recovery": "The first two probes, and probes 11 to 50. A single memory can only "
     "fade towards zero, so recovery is how far the later level lies above both zero and the "
-    f"start. {PEOPLE}",
-    "savings": "The change over the first trials as a share of the first error, so that an "
-    f"unfinished washout does not pass for savings. {PEOPLE}",
+    f"start. {PEOPLE} {PLAIN}",
+    "savings": f"The change over the first trials, as a share of the first error. {PEOPLE} {PLAIN}",
     "after_effect": "The first three trials without the perturbation, or one per trained target. "
     + PEOPLE,
-    "overnight": f"The last trials before a night, and the first after it. {PEOPLE}",
+    "overnight": f"The last trials before a night, and the first after it. {PEOPLE} {PLAIN}",
     "learning_index": "The index is catch / (catch − field) of the mean errors, with standard "
     "errors over people. Catch trials unlearn, which holds it to the share of field trials.",
     "triplets": "The change between two probes per unit of the error between them, with standard "
     "errors over people.",
     "sensitivity": "The change by the next visit to a target per unit of unforeseen perturbation, "
     "with 95% intervals. Growing uncertainty predicts a rise with the gap before, and an error "
-    "trace a rise with the gap after.",
+    f"trace a rise with the gap after. {PLAIN}",
     "fatigue": "A tired arm would be slower after short gaps. Bars are standard errors.",
     "time_constants": "Exponentials with a free offset. A time constant is not identified if a "
     "step or a straight line fits about as well.",
@@ -64,6 +69,11 @@ def _analysis(result: AnalysisResult, name: str) -> Iterator[Part]:
     tests = result.tests[result.tests["analysis"] == name]
     if len(tests):
         yield Table(_readable(tests))
+    raw = result.paper_tests[result.paper_tests["analysis"] == name]
+    shared = ["effect", "group", "test", "p_corrected"]
+    if len(raw) and raw[shared].to_numpy().tolist() != tests[shared].to_numpy().tolist():
+        label = "The usual tests of the raw values, as in paper_tests.csv"
+        yield Folded(label, [Table(_readable(raw), RAW)])
     yield Folded(f"The values, as in {name}.csv", [Table(table)])
 
 
@@ -75,7 +85,7 @@ def _figure(name: str, table: pd.DataFrame) -> Figure:
             columns = {"learning": "first time", "relearning": "second time"}
             return figures.people_figure(table, columns, "Early learning")
         case "after_effect":
-            return figures.people_figure(table, {"after_effect": "after-effect"}, LEVEL)
+            return figures.after_effect_figure(table, LEVEL)
         case "overnight":
             return figures.people_figure(table, {"evening": "before", "morning": "after"}, LEVEL)
         case "learning_index":
@@ -101,16 +111,20 @@ def _readable(tests: pd.DataFrame) -> pd.DataFrame:
 
     def interval(test: pd.Series) -> str:
         text = "{estimate:.3g} [{lower:.3g}, {upper:.3g}]".format(**test.to_dict())
+        text = text.replace("inf]", "∞)")
         return "" if pd.isna(test["estimate"]) else text
 
+    is_judged = (tests.get("judged_against", pd.Series(["zero"])) != "zero").any()
+    against = {"judged against": "judged_against", "raw": "raw_estimate"} if is_judged else {}
     return pd.DataFrame(
         {
             "effect": tests["effect"] + tests["group"].map(lambda g: f" in {g}" if g else ""),
             "test": tests["test"],
+            **{label: tests[column] for label, column in against.items()},
             "estimate [95%]": tests.apply(interval, axis=1),
             "statistic": tests.apply(statistic, axis=1),
             "p": tests["p"].map("{:.2g}".format),
-            "corrected": tests["p_corrected"].map("{:.2g}".format),
+            "corrected p": tests["p_corrected"].map("{:.2g}".format),
             "effect size": tests["effect_size"].map("{:.2f} ".format) + tests["effect_size_name"],
         }
     )

@@ -33,9 +33,10 @@ def page(result: Conversion) -> Page:
         "Phases": [
             Table(
                 result.phases,
-                "The first person's schedule. The push is the perturbation, or a clamp's error. "
-                "Other trials are probes within a phase. The late response is the mean of "
-                "its second half.",
+                "The first person's phases, as the analyses find them. The push is the mean "
+                "perturbation or clamped error, with its range if it varies. Other trials are "
+                "catch trials, and those with another kind of feedback. The late response is the "
+                "mean of the phase's second half, without direct trials.",
             ),
             Folded("Each person", [Table(result.people)]),
             Folded("The table's first rows", [Table(trials.head(20))]),

@@ -23,22 +23,25 @@ TITLES = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AnalysisResult(Result):
-    """Analyses that assume no learner. The table of one that was skipped is empty, and not saved.
+    """The field's usual analyses. The table of one that was skipped is empty, and not saved.
+
+    Where an effect is judged against a plain learner, columns that begin `plain_` hold that
+    learner's values on the same trials, and `corrected` is the person's value less the learner's.
 
     Attributes:
         curves: Binned means over people, per group.
         phases: How each person's trials were cut into phases.
         spontaneous_recovery: Per person, the level at the start of the probes and later.
         savings: Per person, early learning the first and the second time.
-        after_effect: Per person, the level once the perturbation is gone.
+        after_effect: Per person and exposure, the level once the perturbation is gone.
         overnight: Per person and night, the level before and after it.
         learning_index: Per person, set and bin.
         triplets: Per person and gap, the sensitivity to the error between two probes.
         sensitivity: The share of an error that is learned, by the gap before it and after it.
         fatigue: Per person and gap, the peak velocity towards the target.
         time_constants: Per person and phase, the exponential that fits best.
-        tests: Every statistical test, with its effect size.
-        paper_tests: The tests of the raw values, as papers report them.
+        tests: The tests that decide the findings, with what each was judged against.
+        paper_tests: The tests of the raw values, as papers report them. They decide nothing.
         skipped: The analyses that the table does not allow, and why.
         exclusions: The trials that were excluded, and why.
         sentences: What each analysis found, by the name of its table.

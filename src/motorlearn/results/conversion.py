@@ -18,7 +18,7 @@ class Conversion(Result):
     Attributes:
         trials: The trial table.
         people: Per subject: trials, measured, excluded, the first push's sign, the median gap.
-        phases: Stretches of like trials in the first subject's schedule, with their responses.
+        phases: The first subject's phases, as `analyze` finds them, with their responses.
         curves: Each group's mean response and schedule, trial by trial.
         carried: The columns that no learner reads.
         sign_doubt: Why the responses' sign looks wrong, if it does.

@@ -1,0 +1,165 @@
+"""The level that is left once a perturbation has gone, after each exposure to one."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from motorlearn.analysis import levels, statistics
+from motorlearn.analysis.outcome import Outcome, Skipped
+from motorlearn.analysis.phases import LASTING, PROBE, WASHOUT
+from motorlearn.analysis.statistics import Test
+from motorlearn.analysis.study import Person, Phase, Plain, Study
+
+SERIES = {"response": "learned", "direct": "learned_direct"}
+MOST_SENTENCES = 4
+
+
+def after_effect(study: Study, plain: Plain) -> Outcome:
+    """Per person, exposure and series (ordinary or direct trials), the first window's level."""
+    table = _table(study, study)
+    if table.empty or table["after_effect"].isna().all():
+        raise Skipped(
+            f"it needs a perturbation of {LASTING} trials, directly followed by measured trials "
+            "without it"
+        )
+    table.insert(2, "exposure", _exposures(table))
+    methods, common = [], None
+    if _differ_only_by_shuffle(study):
+        common = plain("common")
+        expected = _table(study, common)["after_effect"].where(table["series"] == "response", 0.0)
+        table = table.assign(
+            plain_after_effect=expected, corrected=table["after_effect"] - expected
+        )
+        methods = [
+            "Each group had its own order of trials, so groups were compared by their "
+            f"after-effects less that of {common.learner}."
+        ]
+    table = table.dropna(subset="after_effect").reset_index(drop=True)
+
+    sets = {_name(rows): rows for _, rows in table.groupby(["exposure", "series"])}
+    raw = {name: _tests(rows, "after_effect", name, sets) for name, rows in sets.items()}
+    tests = dict(raw)
+    if common is not None:
+        for name, rows in sets.items():
+            between = [t for t in _tests(rows, "corrected", name, sets) if t.effect != name]
+            own = [test for test in raw[name] if test.effect == name]
+            tests[name] = own + statistics.judged(between, common.learner, [])
+    tests = _corrected_across(tests)
+    sentences = [
+        sentence
+        for name, rows in list(sets.items())[:MOST_SENTENCES]
+        for sentence in _sentences(rows, tests[name], len(sets) > 1)
+    ]
+    windows = "; ".join(
+        f"trials {levels.usual(rows['trials'])}{' (direct)' * name.endswith('(direct)')}"
+        for name, rows in sets.items()
+    )
+    method = f"The after-effect was the mean level just after a perturbation ({windows})."
+    flat, raw_flat = ([t for own in each.values() for t in own] for each in (tests, raw))
+    return Outcome(table, flat, sentences, raw_flat, [levels.LEVEL, method, *methods])
+
+
+def _table(study: Study, answers: Study) -> pd.DataFrame:
+    trial = study.trials["trial"].to_numpy()
+    learned = {series: answers.trials[column].to_numpy() for series, column in SERIES.items()}
+    return pd.DataFrame(
+        person.row(
+            phase=phase.number,
+            series=series,
+            trials=levels.spans(person, rows),
+            first_trial=trial[rows[0]],
+            last_trial=trial[rows[-1]],
+            after_effect=levels.mean(learned[series][rows]) * phase.direction,
+        )
+        for person in study.people
+        for phase, series, rows in _windows(person)
+    )
+
+
+def _windows(person: Person) -> Iterator[tuple[Phase, str, np.ndarray]]:
+    pushed: set[float] = set()  # the directions since the last washout
+    for phase, following in pairwise(person.phases):
+        pushed = set() if phase.kind == WASHOUT else pushed | {phase.direction} - {0}
+        is_over = following.kind in (WASHOUT, PROBE) and not following.trials["night"].iloc[0]
+        # What follows a reversal shows both directions.
+        if phase.is_adaptation and is_over and len(pushed) == 1:
+            last = phase.trials.index[phase.trials["teaches"]][-1]
+            rows = phase.at_its_targets(person.trials.loc[last + 1 : following.trials.index[-1]])
+            is_direct = person.trials["is_direct"].loc[rows].to_numpy()
+            for series, own in zip(SERIES, (~is_direct, is_direct), strict=True):
+                if own[: phase.window].any():
+                    yield phase, series, rows[own][: phase.window]
+
+
+def _exposures(table: pd.DataFrame) -> pd.Series:
+    """Numbers that are equal for the after-effects that may be compared.
+
+    Groups with equally many are matched in order. Otherwise they are matched by their trials, so
+    that a group trained throughout meets another's second after-effect, and not its first.
+    """
+    order = table.groupby("subject")["phase"].rank(method="dense").astype(int)
+    if order.groupby(table["group"]).max().nunique() == 1:
+        return order
+    first = table.groupby(["subject", "phase"])["first_trial"].transform("min")
+    start = first.groupby([table["group"], order]).transform("median")
+    starts = np.unique(start)
+    number = np.cumsum(np.diff(starts, prepend=-np.inf) >= LASTING)
+    return start.map(dict(zip(starts, number, strict=True)))
+
+
+def _differ_only_by_shuffle(study: Study) -> bool:
+    """Each group shares an order of its own, of the same trials. Its accidents are no effect."""
+    if study.trials["group"].nunique() < 2:
+        return False
+    orders, outlines = set(), set()
+    for person in study.people:
+        trials = person.trials[["phase", "drive", "teaches", "target"]].to_numpy(dtype=float)
+        orders.add((person.group, trials.tobytes()))
+        outlines.add(np.sort(trials, axis=0).tobytes())
+    groups, sequences = (set(each) for each in zip(*orders, strict=True))
+    return len(outlines) == 1 and len(orders) == len(groups) and len(sequences) > 1
+
+
+def _name(rows: pd.DataFrame) -> str:
+    exposure, series = rows["exposure"].iloc[0], rows["series"].iloc[0]
+    return "after-effect" + f" {exposure}" * int(exposure > 1) + " (direct)" * (series == "direct")
+
+
+def _tests(rows: pd.DataFrame, column: str, name: str, sets: dict[str, pd.DataFrame]) -> list[Test]:
+    between = "group" if len(sets) == 1 else f"group, {name}"
+    return [
+        replace(test, effect=between) if test.effect == "group" else test
+        for test in levels.tests_of(rows, column, name)
+    ]
+
+
+def _corrected_across(tests: dict[str, list[Test]]) -> dict[str, list[Test]]:
+    """Several after-effects are several chances to find one, or to find that groups differ."""
+    tests = {name: list(own) for name, own in tests.items()}
+    for is_between in (False, True):
+        places = [
+            (name, place)
+            for name, own in tests.items()
+            for place, test in enumerate(own)
+            if not test.group and (test.effect != name) == is_between
+        ]
+        family = statistics.holm([tests[name][place] for name, place in places])
+        for (name, place), test in zip(places, family, strict=True):
+            tests[name][place] = test
+    return tests
+
+
+def _sentences(rows: pd.DataFrame, tests: list[Test], is_one_of_several: bool) -> list[str]:
+    kind = "direct trials" if rows["series"].iloc[0] == "direct" else "trials"
+    groups = rows["group"].unique()
+    whose = f" of the group {groups[0]}" if len(groups) == 1 and groups[0] else ""
+    which = f"After-effect {rows['exposure'].iloc[0]}" if is_one_of_several else "The after-effect"
+    lead = (
+        f"{which}{whose}, on {kind} {levels.usual(rows['trials'])} and in the direction that was "
+        f"learned, is {rows['after_effect'].mean():.3g}{' over all groups' * (len(groups) > 1)}"
+    )
+    support = f"{tests[0].interval}; {tests[0]}" if tests else levels.NO_TEST
+    return [f"{lead} ({support}).", *levels.differences(tests)]
