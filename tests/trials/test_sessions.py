@@ -70,8 +70,21 @@ def test_a_clock_that_runs_through_the_sessions_gives_the_gap():
 
 
 def test_a_date_beside_the_time_of_day_gives_the_night(file):
-    days = as_clock(two_days([(36000, 30000)], ("2024-02-29", "2024-03-01"), "date"))
+    days = as_clock(two_days([(36000, 30000)], ("2024-02-29", "2024-03-01"), "date", restart=False))
     check(read(file(days.to_csv(index=False))), 86_400 - 6020)
+
+
+def test_one_date_before_every_time_of_day_is_no_date():
+    check(read(two_days(20_000 * 86_400 + np.array([(36000, 60000), (36000, 30000)]))))
+
+
+def test_another_date_alone_does_not_make_two_people_one(refused):
+    refused(two_days([(0, 0)], ("2024-02-29", "2024-03-01"), "date"), "twice", "'session'")
+
+
+def test_a_night_that_was_lost_with_its_trial_is_unknown():
+    days = two_days([(0, 0)], restart=False).drop(columns="time", index=6).assign(iti=4.0)
+    assert read(days, session_gap=86_400)["iti"].max() == 86_400
 
 
 def test_an_order_in_doubt_is_refused(refused):

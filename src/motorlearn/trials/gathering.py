@@ -16,7 +16,7 @@ from motorlearn.trials.loading import BIDS_NAME, read_cells, read_plain, subject
 from motorlearn.trials.mapping import Layout, Mapping, as_written
 from motorlearn.trials.names import LABELS, READ_WITH, are_numbered, natural
 from motorlearn.trials.numbering import number_trials
-from motorlearn.trials.sessions import DATED, DAY, LEAD_IN, session_columns
+from motorlearn.trials.sessions import DATED, DAY, LEAD_IN, visit_columns
 from motorlearn.trials.table import carry_along, check_columns
 from motorlearn.trials.vocabularies import translate
 
@@ -88,7 +88,7 @@ def _in_sessions(parts: list[Cells], named_in_path: bool) -> list[Cells]:
     first_label = []
     for part in parts:
         firsts = part.holding(part.frame.drop_duplicates("subject"))
-        labels = session_columns(part.frame) + ["block"] * (named_in_path and "block" in part.frame)
+        labels = visit_columns(part.frame) + ["block"] * (named_in_path and "block" in part.frame)
         texts = pd.DataFrame({label: firsts.labels(label) for label in labels}, firsts.frame.index)
         names = [" ".join(row) for row in texts.to_numpy()]
         first_label.append(natural(names[0]))

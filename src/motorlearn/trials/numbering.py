@@ -6,7 +6,7 @@ import pandas as pd
 from motorlearn.errors import InputError, listing
 from motorlearn.trials.cells import Cells
 from motorlearn.trials.names import are_numbered, natural
-from motorlearn.trials.sessions import DATED, DAY, LEAD_IN, session_columns, session_labels
+from motorlearn.trials.sessions import DATED, DAY, LEAD_IN, session_labels, visit_columns
 
 PER_CYCLE = "Each row is a cycle of trials, so rates and retentions are per cycle."
 
@@ -43,7 +43,7 @@ def with_trials(cells: Cells) -> Cells:
 
 def block_columns(table: pd.DataFrame) -> list[str]:
     """The columns with which trial numbers may start again, the widest first."""
-    return [*session_columns(table), *table.columns.intersection(["block"])]
+    return [*visit_columns(table), *table.columns.intersection(["block"])]
 
 
 def count_through_blocks(cells: Cells) -> Cells:
@@ -106,7 +106,7 @@ def _describe(table: pd.DataFrame, block: pd.Series, labels: list[str]) -> pd.Da
         start=("time", "min"),
         end=("time", "max"),
     )
-    sessions = session_labels(table).groupby(block).first().fillna("")
+    sessions = session_labels(table[labels]).groupby(block).first().fillna("")
     is_broken = (by_block["trial"].diff() < 0) | (by_block["row"].diff() > 1)
     return blocks.assign(
         label=[" ".join(names) for names in by_block[labels].first().to_numpy()],
@@ -134,7 +134,10 @@ def _in_order(blocks: pd.DataFrame, where: str) -> pd.DataFrame:
     # Without dates, each day's clock may be its own, and then says nothing of the days' order.
     timed = blocks.sort_values("start")
     overlaps = timed["start"] <= timed.groupby("subject")["end"].shift()
-    is_dated = for_all(blocks["start"] > DATED)
+    days = by_subject["session"].agg(lambda names: are_numbered(list(set(names))))
+    has_days = blocks["subject"].map(days) & (by_subject["session"].transform("nunique") > 1)
+    one_date = (blocks["start"] // DAY).groupby(blocks["subject"]).transform("nunique") == 1
+    is_dated = for_all(blocks["start"] > DATED) & ~(has_days & one_date)
     from_zero = by_subject["start"].transform("min") <= LEAD_IN
     passes_a_day = by_subject["start"].transform("max") >= DAY
     runs_through = np.where(
@@ -150,9 +153,8 @@ def _in_order(blocks: pd.DataFrame, where: str) -> pd.DataFrame:
     ordered = blocks.loc[place.sort_values().index]
     is_clear = by_clock | (as_recorded & (agree | ~is_numbered)) | (is_numbered & ~as_recorded)
     # Numbered days keep their order, whatever the blocks within them are called.
-    days = by_subject["session"].agg(lambda names: are_numbered(list(set(names))))
     goes_back = numbers(ordered["session"]).groupby(ordered["subject"]).diff() < 0
-    is_clear &= is_dated | ~blocks["subject"].map(days) | for_all(~goes_back)
+    is_clear &= is_dated | ~has_days | for_all(~goes_back)
     for subject in blocks.loc[~is_clear, "subject"]:
         labels = blocks[blocks["subject"] == subject].sort_values("top")["label"]
         raise InputError(

@@ -32,8 +32,8 @@ def put_in_order(cells: Cells) -> Cells:
             step == 0,
             "trial",
             f"subject '{table['subject'].iloc[at]}' has trial {{cell}} twice, here and in {other}. "
-            "Remove the repeat. If these are different people or blocks, name them in a 'subject' "
-            "or 'block' column.",
+            "Remove the repeat. If these are different people, days or blocks, name them in a "
+            "'subject', 'session' or 'block' column.",
         )
     _check_times(cells, follows, step)
     if "gap_before_s" in table and "iti" not in table:
@@ -167,7 +167,11 @@ def _restore_skipped(cells: Cells, step: np.ndarray) -> Cells:
     if "response" in table:
         added = added.assign(excluded=False, exclusion_reason="")
     if "iti" in table:
-        added["iti"] = added["subject"].map(table.groupby("subject")["iti"].median())
+        usual = table.groupby("subject")["iti"].median()
+        added["iti"] = added["subject"].map(usual)
+        # The gap between two sessions may have been lost with the first trial of the second.
+        lost = starts_session(table) & (step > 1) & (table["iti"] < 2 * table["subject"].map(usual))
+        table = table.assign(iti=table["iti"].mask(lost))
     if "iti" in table and "time" in table:  # a clock knows better how long the skip took
         clocked = (earlier["time"].notna() & later["time"].notna()).to_numpy()
         clocked = clocked & ~starts_session(table)[after]

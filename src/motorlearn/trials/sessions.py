@@ -32,6 +32,11 @@ def session_columns(table: pd.DataFrame) -> list[str]:
     return sorted(names, key=lambda name: (not DAY_NAME.search(key(name)), name == "session"))
 
 
+def visit_columns(table: pd.DataFrame) -> list[str]:
+    """Those that let trial numbers start again. Another date alone may be another person's."""
+    return [name for name in session_columns(table) if not key(name).endswith("date")]
+
+
 def session_labels(table: pd.DataFrame) -> pd.DataFrame:
     """Those columns; and the day or session that a block's label names, as in 'day2 washout'."""
     labels = table[session_columns(table)]
@@ -68,8 +73,11 @@ def starts_clock(table: pd.DataFrame) -> np.ndarray:
     from_zero = (time.transform("first") <= LEAD_IN) & (after > LEAD_IN) & (not goes_back.any())
     if "iti" in table and table["iti"].notna().any():
         from_zero &= table["iti"].notna()  # a gap that was left unknown stays so
-    too_short = _starts_day(table) & (after - before < SHORTEST_NIGHT)
-    runs_on = (after > DATED) | ((from_zero | (after >= DAY)) & ~too_short)
+    # Some programs put today's date before any time of day.
+    same_day = (after - before < SHORTEST_NIGHT) | (
+        (after > DATED) & (after // DAY == before // DAY)
+    )
+    runs_on = (from_zero | (after >= DAY)) & ~(_starts_day(table) & same_day)
     return (starts & (goes_back | ~runs_on)).to_numpy()
 
 
