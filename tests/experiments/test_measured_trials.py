@@ -1,11 +1,12 @@
 """A design, its virtual participants, `measure` and `plan` agree on people and responses."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import motorlearn
 from motorlearn import Design, InputError, Phase, measure, reach, read
-from motorlearn.experiments.measured import will_be_measured
+from motorlearn.experiments.measured import expected_scatter, will_be_measured
 
 
 def in_a_field(**probes):
@@ -41,6 +42,15 @@ def test_plan_and_recover_count_only_the_channels():
         motorlearn.recover(channels, "single-rate")
     assert will_be_measured(motorlearn.schedule(channels), channels_only=False).all()
     assert will_be_measured(motorlearn.schedule("spontaneous-recovery")).all()
+
+
+def test_a_small_clamp_does_not_promise_precise_people():
+    clamp = Design(phases=[Phase(name="on", trials=64, feedback="clamp", clamp_error=3.5)])
+    people = motorlearn.recover(clamp, "single-rate", subjects=8).recovery
+    assert people.query("parameter == 'execution_sd'")["true"].median() > 1.5
+    assert expected_scatter(motorlearn.schedule(in_a_field())) == pytest.approx(1 / 12)
+    real = {"perturbation": [3.5] * 2000, "response": np.random.default_rng(0).normal(0, 5, 2000)}
+    assert expected_scatter(read(pd.DataFrame(real))) == pytest.approx(5, rel=0.1)
 
 
 def test_an_exported_schedule_joins_its_virtual_participants(tmp_path):

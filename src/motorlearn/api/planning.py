@@ -12,7 +12,7 @@ from motorlearn.api.scheduling import ScheduleSource, schedule_for
 from motorlearn.engine.people import layout_of
 from motorlearn.errors import InputError
 from motorlearn.experiments.design import Design, as_toml, load_design, names_design
-from motorlearn.experiments.measured import describe_measured
+from motorlearn.experiments.measured import describe_measured, expected_scatter
 from motorlearn.experiments.planning import assumptions, confirming
 from motorlearn.experiments.planning.freedom import Freedom, freedom_of, minutes_of
 from motorlearn.experiments.planning.power import GroupTest, ModelTest, Test, people_needed
@@ -24,7 +24,6 @@ from motorlearn.experiments.planning.searching import (
 )
 from motorlearn.inference.bootstrap import FEWEST_PEOPLE
 from motorlearn.inference.executor import Executor
-from motorlearn.inference.simulation import plausible_scatter
 from motorlearn.results.plan import ORIGINAL, PROPOSED, PlanResult
 from motorlearn.results.run import Run
 
@@ -98,7 +97,7 @@ def plan(
     scenario = Scenario(
         learners,
         layout_of(table),
-        plausible_scatter(table),
+        expected_scatter(table),
         dict(parameters or {}),
         dict(ranges or {}),
         dict(fix or {}),

@@ -12,7 +12,12 @@ import pandas as pd
 from motorlearn.api.catalogue import Models, card, choose
 from motorlearn.api.scheduling import ScheduleSource, schedule_for
 from motorlearn.errors import InputError, listing
-from motorlearn.experiments.measured import describe_measured, remedy_for_few, will_be_measured
+from motorlearn.experiments.measured import (
+    describe_measured,
+    expected_scatter,
+    remedy_for_few,
+    will_be_measured,
+)
 from motorlearn.inference.constraints import Constraints, require_parameters
 from motorlearn.inference.executor import Executor
 from motorlearn.inference.recipe import Recipe
@@ -21,7 +26,7 @@ from motorlearn.inference.recovery import (
     plausible_values,
     simulate_and_refit,
 )
-from motorlearn.inference.simulation import plausible_scatter, values_for
+from motorlearn.inference.simulation import values_for
 from motorlearn.models import Model
 from motorlearn.models.catalogue import USUAL
 from motorlearn.results.fit import FitResult
@@ -80,7 +85,7 @@ def recover(
         model, own_seed = recipe.model, seed * len(recipes) + number
         own = {name: value for name, value in settings.items() if name in model.parameter_names}
         if earlier is None:
-            values = plausible_values(model, subjects, plausible_scatter(table), own_seed, own)
+            values = plausible_values(model, subjects, expected_scatter(table), own_seed, own)
         else:
             values = _like(earlier, model, own, subjects, own_seed)
         rivals = [rival for rival in recipes if rival is not recipe]

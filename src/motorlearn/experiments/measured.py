@@ -1,13 +1,15 @@
-"""The trials of a schedule on which a real study would have a response."""
+"""The responses that a real study would have: on which trials, and how scattered."""
 
 import numpy as np
 import pandas as pd
 
 from motorlearn.inference.simulation import plausible_scatter
 from motorlearn.measures.compliance import shows_compliance, uses_displacement
-from motorlearn.trials import is_direct, measured_response
+from motorlearn.trials import drive, is_direct, measured_response
+from motorlearn.trials.outliers import scatter
 
 FIELD_KINDS = ("null", "field", "channel")
+REACH_SCATTER = 2.5  # degrees
 
 
 def will_be_measured(schedule: pd.DataFrame, channels_only: bool | None = None) -> pd.Series:
@@ -25,6 +27,18 @@ def will_be_measured(schedule: pd.DataFrame, channels_only: bool | None = None) 
         return measured
     free = ~channel & uses_displacement(schedule, channel)
     return measured & (channel | shows_compliance(schedule, free, plausible_scatter(schedule)))
+
+
+def expected_scatter(schedule: pd.DataFrame) -> float:
+    """That of a real table's responses; or else what people usually show on such a schedule."""
+    response = measured_response(schedule)
+    if response.notna().any() and not np.any(schedule.get("simulated", False)):
+        own = scatter(response, schedule["subject"]).median()
+        if own > 0:
+            return float(own)
+    # Reaches are no more precise under a small rotation than under a large one.
+    in_degrees = drive(schedule).abs().max() > 1 and not _in_a_field(schedule)
+    return max(plausible_scatter(schedule), REACH_SCATTER * in_degrees)
 
 
 def describe_measured(schedule: pd.DataFrame, measured: pd.Series) -> list[str]:
