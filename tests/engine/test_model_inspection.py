@@ -133,7 +133,7 @@ def test_a_false_claim_to_be_linear_changes_no_number(caplog):
 
 
 def test_an_edit_that_for_layout_would_drop_is_refused():
-    bayesian = bayesian_learner("few", count=3)
+    bayesian = bayesian_learner("few", count=2)
     assert ml.check_model(ml.check_model(bayesian)) == ml.check_model(bayesian)
     assert ml.check_model(bayesian).needs == ()
     assert ml.check_model(generalising(learner(), "free")).needs == ("target",)

@@ -44,7 +44,7 @@ def compile_cache() -> Iterator[None]:
 
     with warnings.catch_warnings():
         warnings.filterwarnings("always", JAX_WARNING.pattern)
-        warnings.showwarning = repair_or_show  # type: ignore[assignment]
+        warnings.showwarning = repair_or_show
         yield
 
 

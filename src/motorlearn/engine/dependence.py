@@ -64,9 +64,9 @@ def _through(program: ClosedJaxpr, inputs: Sequence[Flow]) -> list[Flow]:
     known |= {var: Flow(value=c) for var, c in zip(jaxpr.constvars, program.consts, strict=True)}
 
     def read(atom: Any) -> Flow:
-        if isinstance(atom, Literal):
-            return Flow(value=np.asarray(atom.val, atom.aval.dtype))
-        return known[atom]
+        like = atom.aval
+        is_literal = isinstance(atom, Literal)
+        return Flow(value=np.asarray(atom.val, like.dtype)) if is_literal else known[atom]
 
     for equation in jaxpr.eqns:
         outputs = _step(equation, [read(atom) for atom in equation.invars])
