@@ -39,8 +39,8 @@ def memory(washout=15, push=None, channel=0.0, **design):
     return Design(gap=4, phases=stretches, **design)
 
 
-def triplets(gaps=GAPS, **design):
-    mixed = {"perturbation": [30, -30], "channel": "1/4", "triplets": 32, "triplet_gap": gaps}
+def triplets(size=30, **design):
+    mixed = {"perturbation": [size, -size], "channel": "1/4", "triplets": 32, "triplet_gap": GAPS}
     return Design(gap=4, phases=phases({"trials": 20}, {"trials": 192, **mixed}), **design)
 
 
@@ -48,23 +48,25 @@ def random_signs(**design):
     return Design(phases=phases({"trials": 300, "perturbation": [1, -1], "gap": GAPS}), **design)
 
 
-def sets(first, second, **design):
+def sets(first, second, size=30, **design):
     """Two sets with catch trials, as in Huang & Shadmehr's experiment 1, at these gaps."""
-    field = {"trials": 96, "perturbation": 30, "catch": "1/6"}
+    field = {"trials": 96, "perturbation": size, "catch": "1/6"}
     stretches = phases(
         {"trials": 32}, field | {"gap": first}, {"trials": 16}, field | {"gap": second}
     )
     return Design(gap=4, phases=stretches, **design)
 
 
-def study(designs, model, seed, values=None, *, after=None, one_shuffle=True, **habits):
+def study(
+    designs, model, seed, values=None, *, after=None, one_shuffle=True, simulate=people, **habits
+):
     """A design for each group. Groups share `values`, unless that is a list with one for each."""
     designs = designs if isinstance(designs, list) else [designs]
     each = values if isinstance(values, list) else [values] * len(designs)
-    count, groups = 12 // len(designs), []
+    count, groups = habits.get("subjects", 12) // len(designs), []
     for n, (design, own) in enumerate(zip(designs, each, strict=True)):
         # Groups from one seed have one shuffle and the same shared biases.
-        everyone = people(
+        everyone = simulate(
             design, model, seed if one_shuffle else 10**6 * (n + 1) + seed, own, **habits
         )
         chosen = everyone["subject"].unique()[n * count : (n + 1) * count]
@@ -95,6 +97,12 @@ def on_channels(trials, seed):
     return channels_only(trials)
 
 
+def in_robot(design, model, seed, values):
+    """Displacements and channel forces, from an arm that is stiffer in some directions."""
+    return motorlearn.simulate(design, model, values, subjects=12, seed=seed)
+
+
+ROBOT, NO_TRACE = {"unit": "field", "targets": [45, 135]}, {"trace_time": 0.1}
 OWN = {"same_sequence": False}
 MEMORY, GAP = "savings|recovery|overnight", "triplets|sensitivity"
 GROUPS = "^(savings|spontaneous|overnight)|after effect: group"
@@ -237,6 +245,22 @@ CELLS = [
         [sets(4, 4), sets(14, 14)],
         "two-rate",
         one_shuffle=False,
+    ),
+    cell(
+        "a robot's measures, no trace, triplets, shared shuffle",
+        GAP,
+        triplets(1, **ROBOT),
+        "directional-trace",
+        NO_TRACE,
+        simulate=in_robot,
+    ),
+    cell(
+        "a robot's measures, no trace, two gaps in one order, shared shuffle",
+        INDEX,
+        sets(4, 14, 1, **ROBOT),
+        "directional-trace",
+        NO_TRACE,
+        simulate=in_robot,
     ),
     cell(
         "`two-rate`, `spontaneous-recovery`",

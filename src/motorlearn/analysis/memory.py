@@ -108,16 +108,7 @@ def spontaneous_recovery(study: Study, plain: Plain) -> Outcome:
         f"{2 * RECOVERY_TRIALS[0]} measured channel or no-feedback trials"
     )
     found = _judged(study, _recovery, lambda: plain("one rate"), "recovery", need, one_tailed=True)
-    # Fading back to zero faster than the plain learner is no recovery, so both tests must hold.
-    raw = {test.group: test.p_corrected for test in found.raw_tests if test.effect == "recovery"}
-    found = found._replace(
-        tests=[
-            replace(test, p_corrected=max(test.p_corrected, raw.get(test.group, 1.0)))
-            if test.effect == "recovery"
-            else test
-            for test in found.tests
-        ]
-    )
+    found = found._replace(tests=_above_zero_too(found.tests, found.raw_tests))
     none = "No spontaneous recovery is shown"
     start, later = found.table[["start", "later"]].mean()
     return found.outcome(
@@ -127,6 +118,22 @@ def spontaneous_recovery(study: Study, plain: Plain) -> Outcome:
         "Spontaneous recovery was the later level in the probes less the larger of zero and their "
         "first level, and had to exceed zero as well",
     )
+
+
+def _above_zero_too(tests: list[Test], raw_tests: list[Test]) -> list[Test]:
+    """Fading back to zero faster than the plain learner is no recovery, so both tests must hold.
+
+    Groups can then differ in recovery only if there is some.
+    """
+    raw = {test.group: test.p_corrected for test in raw_tests if test.effect == "recovery"}
+    within = [
+        replace(test, p_corrected=max(test.p_corrected, raw.get(test.group, 1.0)))
+        for test in tests
+        if test.effect == "recovery"
+    ]
+    least = min((test.p_corrected for test in within), default=1.0)
+    between = [test for test in tests if test.effect == "group"]
+    return within + [replace(test, p_corrected=max(test.p, least)) for test in between]
 
 
 def _judged(
@@ -150,13 +157,27 @@ def _judged(
     expected = read(learner)
     labels = pd.DataFrame(reading.labels for reading in readings)
     table = pd.concat([labels, raw, expected.add_prefix("plain_")], axis=1)
-    table["corrected"] = raw[column] - expected[column]
+    table["corrected"] = (
+        _excess_savings(table) if column == "savings" else raw[column] - expected[column]
+    )
     table = table.dropna(subset=column).reset_index(drop=True)
     raw_tests, tests = (
         levels.tests_of(table, c, column, one_tailed) for c in (column, "corrected")
     )
     tests = statistics.judged(tests, learner.learner, raw_tests)
     return Judged(table, tests, raw_tests, learner.learner)
+
+
+def _excess_savings(table: pd.DataFrame) -> pd.Series:
+    """Savings less the plain learner's, with that learner's first error as the denominator.
+
+    The person's own is noisy, which would bias the ratio towards attenuation.
+    """
+    first, second = (
+        (table[share] - table[f"plain_{share}"]) * table[error] / table[f"plain_{error}"]
+        for share, error in (("learning", "error"), ("relearning", "second_error"))
+    )
+    return second - first
 
 
 def _savings(person: Person) -> Iterator[Reading]:
@@ -180,10 +201,14 @@ def _savings(person: Person) -> Iterator[Reading]:
     windows = [(phase, *_early_windows(person, phase, count)) for phase in (first, second)]
 
     def values(learned: np.ndarray) -> dict[str, float]:
-        (start, learning), (restart, relearning) = (_early(learned, *w) for w in windows)
+        (start, error, learning), (restart, second_error, relearning) = (
+            _early(learned, *own) for own in windows
+        )
         return {
             "start": start,
             "restart": restart,
+            "error": error,
+            "second_error": second_error,
             "learning": learning,
             "relearning": relearning,
             "savings": relearning - learning,
@@ -206,12 +231,12 @@ def _early_windows(
 
 def _early(
     learned: np.ndarray, phase: Phase, before: np.ndarray | None, early: np.ndarray
-) -> tuple[float, float]:
-    """The level at the start, and the early change as a share of the first error."""
+) -> tuple[float, float, float]:
+    """The level at the start, the first error, and the early change as a share of that."""
     start = 0.0 if before is None else mean(learned[before]) * phase.direction
     error = abs(phase.size) - start * ("normal" in phase.feedback)
     change = mean(learned[early]) * phase.direction - start
-    return start, change / error if error > abs(phase.size) / 4 else np.nan
+    return start, error, change / error if error > abs(phase.size) / 4 else np.nan
 
 
 def _nights(person: Person) -> Iterator[Reading]:

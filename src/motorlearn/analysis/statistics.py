@@ -232,21 +232,21 @@ def _with_trials(
     """The variance of `people`ᵀ·cells·`contrasts`ᵀ, summed, and its degrees of freedom.
 
     `own` is what the scatter between people gives. Two-way clustering adds the covariance between
-    different people on the same trial.
+    different people on the same trial. The result is never less than the trials alone give: a
+    fitted learner can absorb most of a contrast, and the scatter left is then no measure.
     """
     person = cells.index.get_indexer(pd.Index(parts["subject"]))
     cell = cells.columns.get_indexer(parts.set_index(list(cells.columns.names)).index)
     used = (person >= 0) & (cell >= 0) & parts["part"].notna().to_numpy()
     person, cell, part = person[used], cell[used], parts["part"].to_numpy()[used]
     trial, trials = pd.factorize(parts["trial"].to_numpy()[used])
-    shared = 0.0
+    over_trials = apart = 0.0
     for weights in people.T:
         moves = part * weights[person]
         by_trial = sparse.coo_array((moves, (trial, cell)), (len(trials), cells.shape[1]))
-        shared += ((by_trial @ contrasts.T) ** 2).sum() - moves**2 @ (contrasts**2).sum(axis=0)[
-            cell
-        ]
-    shared = max(shared, 0.0)
+        over_trials += ((by_trial @ contrasts.T) ** 2).sum()
+        apart += moves**2 @ (contrasts**2).sum(axis=0)[cell]
+    shared = max(over_trials - min(apart, own), 0.0)
     satterthwaite = (own + shared) ** 2 / (
         own**2 / df + shared**2 / max(len(trials) - cells.shape[1], 1)
     )

@@ -22,7 +22,7 @@ from motorlearn.inference.sign import check_sign
 from motorlearn.results.analysis import TITLES, AnalysisResult
 from motorlearn.results.run import Run
 from motorlearn.trials import Source, describe_source, orientation, read
-from motorlearn.trials.outliers import REASON, exclude_wild_reaches
+from motorlearn.trials.outliers import REASON, wild_reaches
 
 TEST_COLUMNS = ["analysis", "effect", "group", "test", "people", "estimate", "lower", "upper"]
 TEST_COLUMNS += ["statistic", "df_effect", "df", "p", "p_corrected"]
@@ -129,11 +129,11 @@ def _test_table(tests: Mapping[str, Iterable[Test]]) -> pd.DataFrame:
 
 def _screened(table: pd.DataFrame, keep_outliers: bool, trust_data: bool) -> pd.DataFrame:
     """The table with wild reaches excluded, and without people whose sign is reversed."""
-    cleaned = exclude_wild_reaches(table)
-    wild = robot.wild_measures(cleaned)
-    cleaned = cleaned.assign(
-        excluded=cleaned["excluded"] | wild,
-        exclusion_reason=cleaned["exclusion_reason"].mask(wild, REASON),
+    paced = _evenly_paced(table)
+    wild = wild_reaches(paced) | robot.wild_measures(paced)
+    cleaned = table.assign(
+        excluded=table["excluded"] | wild,
+        exclusion_reason=table["exclusion_reason"].mask(wild, REASON),
     )
     refused = {} if trust_data else check_sign(cleaned)
     kept = (table if keep_outliers else cleaned)[~table["subject"].isin(refused)]
@@ -141,6 +141,17 @@ def _screened(table: pd.DataFrame, keep_outliers: bool, trust_data: bool) -> pd.
         note = f"Left out: {listing(refused)} ({next(iter(refused.values()))})."
         kept.attrs["notes"] = [*table.attrs["notes"], note]
     return kept.reset_index(drop=True)
+
+
+def _evenly_paced(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with each gap relative to those around it, so that a slow set has no breaks.
+
+    A lapse is spared after a break. Spared in one set only, lapses would be an effect of the gap.
+    """
+    if "iti" not in table:
+        return table
+    around = table.groupby("subject")["iti"].rolling(11, center=True, min_periods=1).median()
+    return table.assign(iti=table["iti"] / around.droplevel(0))
 
 
 def _methods(
