@@ -3,7 +3,7 @@
 from motorlearn import Executor
 from motorlearn.models.error_trace import error_trace
 from motorlearn.papers.claims import Claim, joined
-from motorlearn.papers.huang import experiments, recovery, theories
+from motorlearn.papers.huang import experiments, recovery, rival, theories
 from motorlearn.results.reproduction import Paper
 
 MISPRINTS = [
@@ -25,6 +25,7 @@ def reproduce(seed: int, executor: Executor) -> tuple[list[Claim], Paper]:
             theories.bayesian_spacing(),
             theories.sensitivities(error_trace),
             recovery.lingering(seed, executor),
+            rival.bayesian_through_the_equations(seed, executor),
             recovery.both_ways(seed, executor),
             recovery.cross_validation(seed, executor),
             recovery.printed_statistics(),

@@ -10,21 +10,24 @@ import pandas as pd
 
 import motorlearn
 from motorlearn import Executor
-from motorlearn.papers.claims import Part, about_recordings, joined, judged
+from motorlearn.papers.claims import Claim, Part, about_recordings, joined, judged
 from motorlearn.papers.huang import figures
 from motorlearn.papers.huang.recovery import (
     AFTER,
     BEFORE,
+    FORMS,
+    LEVEL,
     TRACE,
+    Miss,
     by_gap,
     describe_k,
     fit,
     prediction,
-    worst_miss,
+    predicts,
 )
 from motorlearn.results.analysis import AnalysisResult
 from motorlearn.results.directional import DirectionalResult
-from motorlearn.results.reproduction import Drawing
+from motorlearn.results.reproduction import RECOVERY, Drawing
 
 PEOPLE = {1: 23, 2: 31, 3: 28}
 # The trace time and the retention are the paper's. It gives the rest only as figures.
@@ -68,7 +71,7 @@ def experiment_3(learner: str, seed: int) -> Part:
     control = motorlearn.analyze(_measured(3, NO_TRACE, VALUES, seed))
     means, flat = (r.triplets.groupby("gap")["sensitivity"].mean() for r in (result, control))
     rise, no_rise = (
-        _test(r, "triplets", "slope per doubling of the gap") for r in (result, control)
+        _test(r.tests, "triplets", "slope per doubling of the gap") for r in (result, control)
     )
     ratio, no_ratio = (values.iloc[-1] / values.iloc[0] for values in (means, flat))
     claims = [
@@ -76,16 +79,17 @@ def experiment_3(learner: str, seed: int) -> Part:
             "equation 15",
             "Triplets show a sensitivity that rises with the gap, if there is a trace.",
             ours=f"the longest gap gives {ratio:.2f} times the shortest in virtual participants "
-            f"with a trace (slope {_said(rise)}), and {no_ratio:.2f} in those without "
-            f"({_said(no_rise)})",
-            criterion="a slope with one-tailed p < 0.05, at least three times that without a trace",
-            holds=rise["p"] < 0.05 and rise["estimate"] > 3 * no_rise["estimate"],
+            f"with a trace (slope {_corrected(rise)}), and {no_ratio:.2f} in those without "
+            f"({_corrected(no_rise)})",
+            criterion=f"the slope has one-tailed p < {LEVEL} with a trace, and not without",
+            holds=rise["p_corrected"] < LEVEL <= no_rise["p_corrected"],
+            kind=RECOVERY,
         ),
         about_recordings(
             "figure 5",
             "People's triplet sensitivity rises with the gap.",
             published="F(3, 81) = 3.156, p = 0.029",
-            simulated=_said(_test(result, "triplets", "gap")),
+            simulated=_said(_test(result.paper_tests, "triplets", "gap")),
         ),
     ]
     table = pd.concat(
@@ -104,16 +108,17 @@ def _measured(number: int, learner: str, values: Mapping[str, float], seed: int)
 
 
 def _experiment_1(result: AnalysisResult, paths: pd.DataFrame) -> Part:
-    paired = result.tests[result.tests["effect"].str.startswith("long - short")]
+    tests = result.paper_tests
+    paired = tests[tests["effect"].str.startswith("long - short")]
     better = [
-        str(n + 1) for n, t in enumerate(paired.itertuples()) if t.p < 0.05 and t.estimate > 0
+        str(n + 1) for n, t in enumerate(paired.itertuples()) if t.p < LEVEL and t.estimate > 0
     ]
     last = result.learning_index.query("bin == 6").groupby("gap")["learning_index"].mean()
-    fatigue = result.tests.query("analysis == 'fatigue'").iloc[0]
+    fatigue = _test(tests, "fatigue")
     said = {
         "The gap changes the course of learning (gap × bin).": (
             "F(5, 105) = 4.07, p = 0.002",
-            _said(_test(result, "learning_index", "gap × bin")),
+            _said(_test(tests, "learning_index", "gap × bin")),
         ),
         "The long gap is better in bins 2, 3 and 4.": (
             "paired t, p < 0.05 each",
@@ -121,7 +126,7 @@ def _experiment_1(result: AnalysisResult, paths: pd.DataFrame) -> Part:
         ),
         "The order of the sets does not matter.": (
             "F(1, 21) = 0.020, p = 0.89",
-            _said(_test(result, "learning_index", "order")),
+            _said(_test(tests, "learning_index", "order")),
         ),
         "Short gaps do not slow the arm.": (
             "t(44) = -0.22, p = 0.83",
@@ -155,7 +160,35 @@ def _experiment_1(result: AnalysisResult, paths: pd.DataFrame) -> Part:
             "Figure 2D. Their learning index, with standard errors. The grey line is 5/6.",
         ),
     ]
-    return Part([ceiling, *_about_people("experiment 1", said).claims], drawings)
+    about_people = _about_people("experiment 1", said).claims
+    return Part([ceiling, *_what_the_arms_have(result), *about_people], drawings)
+
+
+def _what_the_arms_have(result: AnalysisResult) -> list[Claim]:
+    """They learn faster at long gaps, cannot tire, and learn alike in either order."""
+    checks = [
+        ("Arms with a trace show an effect of the gap.", ("learning_index", "gap × bin"), True),
+        ("Arms that cannot tire show no fatigue.", ("fatigue",), False),
+        (
+            "Arms that learn alike in both orders show no effect of order.",
+            ("learning_index", "order"),
+            False,
+        ),
+    ]
+    claims = []
+    for claim, which, is_there in checks:
+        ours, papers = _test(result.tests, *which), _test(result.paper_tests, *which)
+        claims.append(
+            judged(
+                "figure 2D",
+                claim,
+                ours=f"{_corrected(ours)}; by the paper's test, {_said(papers)}",
+                criterion=f"our test has p {'<' if is_there else '≥'} {LEVEL}",
+                holds=(ours["p_corrected"] < LEVEL) == is_there,
+                kind=RECOVERY,
+            )
+        )
+    return claims
 
 
 def _experiment_2(result: DirectionalResult) -> Part:
@@ -205,29 +238,39 @@ def _experiment_2(result: DirectionalResult) -> Part:
     )
     table = pd.concat([result.parameters, result.gaps])
     drawing = Drawing("huang-4abcd", table, figures.estimates, caption)
-    return Part(_about_people("experiment 2", said).claims, [drawing])
+    recovered = judged(
+        "equation 10",
+        "The trace form finds the trace time of arms that have one.",
+        ours=f"{trace.estimate:.2f} s (95% interval {trace.lower:.2f} to {trace.upper:.2f})",
+        criterion="the interval holds the true 3.77 s, and reaches under a third of that away",
+        holds=3.77 * 2 / 3 < trace.lower < 3.77 < trace.upper < 3.77 * 4 / 3,
+        kind=RECOVERY,
+    )
+    return Part([recovered, *_about_people("experiment 2", said).claims], [drawing])
 
 
 def _cross_validation(fitted: DirectionalResult, first: pd.DataFrame, seen: AnalysisResult) -> Part:
-    forms = {AFTER: "equation 13", TRACE: "the trace form"}
-    predicted = {form: prediction(fitted, first, model) for model, form in forms.items()}
+    predicted = {form: prediction(fitted, first, model) for model, form in FORMS.items()}
     table = pd.concat(
         rows.assign(source=source)
         for source, rows in {"measured": seen.learning_index, **predicted}.items()
     )
-    misses = {form: worst_miss(rows, seen.learning_index) for form, rows in predicted.items()}
+    misses = {form: Miss.of(rows, seen.learning_index) for form, rows in predicted.items()}
     claim = about_recordings(
         "figure 4E",
         "The fit to experiment 2's people predicts experiment 1's.",
         published="'an excellent correspondence'",
-        simulated="; ".join(f"{form} misses by up to {miss:.3f}" for form, miss in misses.items()),
+        simulated="; ".join(
+            f"{form} misses by up to {miss.worst:.3f}" for form, miss in misses.items()
+        ),
     )
     caption = (
         "Figure 4E. Experiment 1 as measured, and as two fits to experiment 2 predict it. The arm "
         "is not exactly equation 13, whose free retentions take up some of the difference. Over a "
         "set of equal gaps, their small errors compound."
     )
-    return Part([claim], [Drawing("huang-4e", table, figures.prediction, caption)])
+    checks = [predicts("arms with a trace", form, [miss]) for form, miss in misses.items()]
+    return Part([*checks, claim], [Drawing("huang-4e", table, figures.prediction, caption)])
 
 
 def _about_people(where: str, said: dict[str, tuple[str, str]]) -> Part:
@@ -240,14 +283,18 @@ def _about_people(where: str, said: dict[str, tuple[str, str]]) -> Part:
     )
 
 
-def _test(result: AnalysisResult, analysis: str, effect: str) -> pd.Series:
-    tests = result.tests
-    return tests[(tests["analysis"] == analysis) & (tests["effect"] == effect)].iloc[0]
+def _test(tests: pd.DataFrame, analysis: str, effect: str | None = None) -> pd.Series:
+    own = tests[tests["analysis"] == analysis]
+    return (own if effect is None else own[own["effect"] == effect]).iloc[0]
+
+
+def _corrected(test: pd.Series) -> str:
+    return _said(test.mask(test.index == "p", test["p_corrected"]))
 
 
 def _said(test: pd.Series) -> str:
-    """Uncorrected, as in the paper."""
-    name = f"t({test.df:g})" if pd.isna(test.df_effect) else f"F({test.df_effect:g}, {test.df:g})"
+    df = f"{round(test.df, 1):g}"
+    name = f"t({df})" if pd.isna(test.df_effect) else f"F({test.df_effect:g}, {df})"
     return f"{name} = {test.statistic:.2f}, " + (
         f"p = {test.p:.3f}" if test.p >= 0.001 else "p < 0.001"
     )

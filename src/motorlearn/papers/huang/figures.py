@@ -83,6 +83,22 @@ def estimates(table: pd.DataFrame) -> Figure:
     return estimates_figure(table.dropna(subset="parameter"), table.dropna(subset="gap"))
 
 
+def shuffles(table: pd.DataFrame) -> Figure:
+    figure, axes = panels(2, 2, 2.6, sharey=True)
+    for ax, side, equation in zip(axes, ("before", "after"), (12, 13), strict=True):
+        fitted = table[table["model"].str.endswith(side)]
+        for index, (learner, rows) in enumerate(fitted.groupby("learner")):
+            lines = ax.plot(
+                rows.pivot(index="gap", columns="shuffle", values="k"), **line_style(index)
+            )
+            lines[0].set_label(learner)
+        ax.axhline(1, **GREY)
+        ax.set(title=f"Equation {equation}", xlabel=f"Gap {side} the error (s)", xlim=(0, None))
+    axes[0].set_ylabel("Sensitivity k")
+    legend_above(figure, axes)
+    return figure
+
+
 def prediction(table: pd.DataFrame) -> Figure:
     figure, axes = panels(2, 2, 2.8, sharey=True)
     for ax, form in zip(axes, table["source"].unique()[1:], strict=True):

@@ -1,17 +1,22 @@
 """Can equations 12 and 13 tell the theories apart on experiment 2's schedule?"""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 import motorlearn
 from motorlearn import Executor
-from motorlearn.papers.claims import Part, judged
+from motorlearn.papers.claims import Claim, Part, judged
 from motorlearn.results.directional import DirectionalResult
+from motorlearn.results.reproduction import ARITHMETIC, RECOVERY
 from motorlearn.results.result import counted
 
 BEFORE, AFTER, TRACE = "directional-before", "directional-after", "directional-trace"
+FORMS = {AFTER: "equation 13", TRACE: "the trace form"}
 PEOPLE, TRIALS, STUDIES = 31, 384, 5
-# A learning index is predicted if it is missed by less than this.
+LEVEL = 0.05
+# A learning index is predicted if it is missed by less than this: half of the long gap's lead.
 NEAR = 0.05
 # The paper's r² with its number of decimals, its number of parameters, and its F.
 PRINTED = [(0.7730, 4, 35, 33.95), (0.7733, 4, 35, 34.01), (0.77, 2, 29, 40.8)]
@@ -31,9 +36,22 @@ def by_gap(result: DirectionalResult, model: str, quantity: str = "sensitivity")
 
 
 def describe_k(result: DirectionalResult, model: str) -> str:
-    share = result.fits.set_index("model").loc[model, "slope_p"]
-    p = f"p = {share:.3f}" if share else f"p < {1 / result.resamples:g}"
-    return f"k = {', '.join(f'{k:.2f}' for k in by_gap(result, model))} (slope {p})"
+    row = result.fits.set_index("model").loc[model]
+    share = row["raw_slope_p"]
+    raw = f"p = {share:.3f}" if share else f"p < {1 / result.resamples:g}"
+    return (
+        f"k = {', '.join(f'{k:.2f}' for k in by_gap(result, model))} "
+        f"(slope p = {row['slope_p']:.3f}; by the paper's test, {raw})"
+    )
+
+
+def across_the_reach(trials: pd.DataFrame) -> pd.DataFrame:
+    """A learner's one number a trial, as a force and an error across the reach."""
+    angle, columns = np.radians(trials["target"]), {}
+    for axis, across in {"x": np.sin(angle), "y": -np.cos(angle)}.items():
+        columns[f"force_{axis}"] = trials["perturbation"] * across
+        columns[f"error_{axis}"] = (trials["perturbation"] - trials["response"]) * across
+    return trials.assign(**columns)
 
 
 def prediction(result: DirectionalResult, trials: pd.DataFrame, model: str) -> pd.DataFrame:
@@ -41,9 +59,37 @@ def prediction(result: DirectionalResult, trials: pd.DataFrame, model: str) -> p
     return motorlearn.analyze(motorlearn.predict_directional(result, trials, model)).learning_index
 
 
-def worst_miss(predicted: pd.DataFrame, seen: pd.DataFrame) -> float:
-    one, other = (t.groupby(["gap", "bin"])["learning_index"].mean() for t in (predicted, seen))
-    return float((one - other).abs().max())
+class Miss(NamedTuple):
+    """How a predicted learning index differs from the one that was seen."""
+
+    worst: float  # over the bins of both gaps
+    lead: float  # the long gap's predicted lead in bins 2 to 4, as a share of its real one
+
+    @classmethod
+    def of(cls, predicted: pd.DataFrame, seen: pd.DataFrame) -> "Miss":
+        both = [table.pivot_table("learning_index", "bin", "gap") for table in (predicted, seen)]
+        leads = [means.loc[2:4].mean().diff().iloc[-1] for means in both]
+        return cls((both[0] - both[1]).abs().max(axis=None), leads[0] / leads[1])
+
+    @property
+    def is_close(self) -> bool:
+        return self.worst < NEAR and abs(self.lead - 1) < 0.5
+
+
+def predicts(whom: str, form: str, misses: list[Miss]) -> Claim:
+    worst, lead = (
+        ", ".join(f"{miss[n]:{spec}}" for miss in misses) for n, spec in enumerate([".3f", ".0%"])
+    )
+    return judged(
+        "figure 4E",
+        f"In {whom}, the fit of {form} to experiment 2 predicts experiment 1.",
+        ours=f"in {counted(len(misses), 'study', 'studies')}, the worst bin is missed by {worst}, "
+        f"and the long gap's lead is predicted as {lead} of what it is",
+        criterion=f"in every study, each bin of both gaps is within {NEAR}, and the long gap's "
+        "lead in bins 2 to 4 is within half of its size",
+        holds=all(miss.is_close for miss in misses),
+        kind=RECOVERY,
+    )
 
 
 def both_ways(seed: int, executor: Executor) -> Part:
@@ -54,54 +100,41 @@ def both_ways(seed: int, executor: Executor) -> Part:
     ):
         people = motorlearn.simulate("hs-experiment-2", truth, subjects=PEOPLE, seed=seed)
         result = fit(people, [truth, rival], seed, executor)
+        p = result.fits.set_index("model")["slope_p"]
         claims.append(
             judged(
                 f"equation {equation}",
                 f"If the gap {side} a trial sets its sensitivity, experiment 2's analysis says so.",
                 ours=f"{PEOPLE} people simulated from it with 5 mm of noise give "
                 f"{describe_k(result, truth)}; the other gives {describe_k(result, rival)}",
-                criterion="the right equation fits better, and its k has a slope with p < 0.05",
-                holds=result.best == truth and result.fits["slope_p"].iloc[0] < 0.05,
+                criterion=f"the right equation fits better, and only its slope has p < {LEVEL}",
+                holds=result.best == truth and p[truth] < LEVEL <= p[rival],
+                kind=RECOVERY,
             )
         )
     return Part(claims, [])
 
 
 def cross_validation(seed: int, executor: Executor) -> Part:
-    """One study says little of equation 13, whose fitted retentions compound their errors."""
     claims = []
-    for model, form, studies in ((AFTER, "equation 13", STUDIES), (TRACE, "the trace form", 1)):
-        misses = [miss_in_experiment_1(model, seed + n, executor) for n in range(studies)]
-        claims.append(
-            judged(
-                "figure 4E",
-                f"If people follow {form}, its fit to experiment 2 predicts experiment 1.",
-                ours=f"in {counted(studies, 'simulated study', 'simulated studies')}, the learning "
-                f"index is missed by at most {', '.join(f'{miss:.3f}' for miss in misses)}",
-                criterion=f"in the median study, every bin of both gaps is within {NEAR}",
-                holds=np.median(misses) < NEAR,
-            )
-        )
+    for model, form in FORMS.items():
+        misses = [miss_in_experiment_1(model, seed + n, executor) for n in range(STUDIES)]
+        claims.append(predicts("people who follow it exactly", form, misses))
     return Part(claims, [])
 
 
-def miss_in_experiment_1(model: str, seed: int, executor: Executor) -> float:
+def miss_in_experiment_1(model: str, seed: int, executor: Executor) -> Miss:
     people = motorlearn.simulate("hs-experiment-2", model, subjects=PEOPLE, seed=seed)
     true = motorlearn.simulate("hs-experiment-1", model, {"execution_sd": 0}, seed=seed)
     predicted = prediction(fit(people, [model], seed, executor), true, model)
-    return worst_miss(predicted, motorlearn.analyze(true).learning_index)
+    return Miss.of(predicted, motorlearn.analyze(true).learning_index)
 
 
 def lingering(seed: int, executor: Executor) -> Part:
     values = {"retention": 1, "rate": 0.27, "floor": 0, "planning_sd": 0, "execution_sd": 0.001}
     learner = "lingering-trace+gaussian"
     trials = motorlearn.simulate("hs-experiment-2", learner, values, subjects=3, seed=seed)
-    # The learner's one number, as a force and an error across the reach.
-    angle = np.radians(trials["target"])
-    for axis, across in {"x": np.sin(angle), "y": -np.cos(angle)}.items():
-        trials[f"force_{axis}"] = trials["perturbation"] * across
-        trials[f"error_{axis}"] = (trials["perturbation"] - trials["response"]) * across
-    result = fit(trials, [AFTER], seed, executor)
+    result = fit(across_the_reach(trials), [AFTER], seed, executor)
     k = by_gap(result, AFTER)
     claim = judged(
         "discussion",
@@ -128,5 +161,6 @@ def printed_statistics() -> Part:
         ours=", ".join(f"{f(r2, count):.2f}" for r2, _, count, _ in PRINTED),
         criterion="equal within the rounding of r² and F",
         holds=all(agree),
+        kind=ARITHMETIC,
     )
     return Part([claim], [])

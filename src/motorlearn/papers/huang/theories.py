@@ -58,6 +58,7 @@ def bayesian_spacing() -> Part:
     ahead = output.index[output["long"] > output["short"]]
     many = _outputs(schedule, "bayesian", {"step": 1})
     early, last = output.loc[26], output.iloc[-1]
+    to_half = output.lt(0.5).cumprod().sum()
 
     step = np.arange(TRIALS * STEPS["long"])
     feedback = np.where(step % STEPS["long"], "none", "normal")
@@ -70,12 +71,14 @@ def bayesian_spacing() -> Part:
         judged(
             "figure 3A",
             "The Bayesian learner adapts faster with long gaps.",
-            ours=f"{early.long:.3f} against {early.short:.3f} after 25 trials. The lead holds only "
+            ours=f"half of the perturbation is learned in {to_half.long} trials against "
+            f"{to_half.short}; {early.long:.3f} against {early.short:.3f} after 25 trials. "
+            "The lead holds only "
             f"on trials {ahead.min()} to {ahead.max()}, and the end is lower ({last.long:.3f} "
             f"against {last.short:.3f}). With the 30 timescales of Körding and colleagues, the "
             f"long gap leads on {(many['long'] > many['short']).sum()} trials",
-            criterion="the long gap is ahead after 25 trials",
-            holds=early.long > early.short,
+            criterion="the long gap learns half of the perturbation in a fifth fewer trials",
+            holds=to_half.long <= 0.8 * to_half.short,
         ),
         judged(
             "figure 3B",
@@ -117,8 +120,8 @@ def sensitivities(trace: Model) -> Part:
             "methods",
             "The Bayesian learner learns more from a trial that follows a long gap.",
             ours=listed(bayesian),
-            criterion="every longer gap before gives at least 1% more than the shortest",
-            holds=(bayesian["before"].iloc[1:] > 1.01).all(),
+            criterion="it rises with each gap before, and by over 1% in all",
+            holds=(np.diff(bayesian["before"]) > 0).all() and np.ptp(bayesian["before"]) > 0.01,
         ),
         judged(
             "figure 3C",
