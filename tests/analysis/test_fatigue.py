@@ -29,6 +29,7 @@ def test_a_velocity_that_follows_the_error_is_not_fatigue(slowing):
     found = outcome(trials.assign(displacement=0.016 * error), velocity - 0.02 * error**2, slowing)
     assert difference(found, VELOCITY) > slowing + 0.002
     assert found.tests[0].estimate == pytest.approx(slowing, abs=0.0003)
+    assert found.paper_tests[0].estimate == pytest.approx(difference(found, VELOCITY))
     assert ("is slower after short gaps" in found.sentences[-1]) == bool(slowing)
 
 

@@ -20,6 +20,12 @@ VELOCITY = "peak_velocity_to_target"
 MOST_TARGETS = 16
 # With fewer trials than this for each target, a person's slopes are shared between the targets.
 FEWEST_PER_TARGET = 12
+METHOD = (
+    "Peak velocity towards the target was compared between the longest and the shortest gap "
+    "before a trial, after a regression within each person had removed the effects of the target, "
+    "the trial's place in its phase, the perturbation, and the displacement or response and its "
+    "square."
+)
 
 
 def fatigue(study: Study) -> Outcome:
@@ -31,7 +37,9 @@ def fatigue(study: Study) -> Outcome:
     by_gap = rows.groupby(["subject", "group", "gap"], sort=False)
     table = by_gap[[VELOCITY, "adjusted_velocity"]].mean().reset_index()
     tests = _tests(table, "adjusted_velocity")
-    return Outcome(table, tests, _sentences(table, tests))
+    raw = _tests(table, VELOCITY)
+    tests = statistics.judged(tests, "an arm that cannot tire", raw)
+    return Outcome(table, tests, _sentences(table, tests), raw, [METHOD] * bool(tests))
 
 
 def _comparable_trials(study: Study) -> pd.DataFrame:
