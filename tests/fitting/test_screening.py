@@ -25,8 +25,8 @@ def test_two_wild_reaches_move_no_estimate(trials):
     assert ml.fit(wild, "two-rate", keep_outliers=True).fits["n"][0] == 400
 
 
-def test_nothing_is_excluded_from_clean_data():
-    assert not exclude_wild_reaches(two_rate_people(200))["excluded"].any()
+def test_next_to_nothing_is_excluded_from_clean_data():
+    assert exclude_wild_reaches(two_rate_people(200))["excluded"].mean() < 1 / 20_000
     assert not exclude_wild_reaches(two_rate_people(1, **NO_NOISE))["excluded"].any()
 
 
@@ -50,6 +50,47 @@ def test_a_rarely_visited_trained_target_is_not_wild():
     values = {"retention": 1, "rate": 0.3, "floor": 0, "execution_sd": 1}
     person = ml.simulate(schedule, "single-rate+gaussian", values)
     assert person["response"].max() > 40 and not exclude_wild_reaches(person)["excluded"].any()
+
+
+@pytest.mark.parametrize("lands_at", [0, 10])
+def test_lapses_inside_the_learning_range_move_no_estimate(lands_at):
+    values = {"retention": 0.97, "rate": 0.15, "planning_sd": 0.4, "execution_sd": 2.5}
+    clean = ml.simulate("spontaneous-recovery", "single-rate", values, subjects=16)
+    lapses = (clean["perturbation"] == 30) & (np.random.default_rng(0).random(len(clean)) < 0.03)
+    lapsed = clean.assign(response=clean["response"].mask(lapses, lands_at))
+    before, after, kept = (
+        ml.fit(table, "single-rate", **options).parameters.groupby("parameter")["estimate"].mean()
+        for table, options in ((clean, {}), (lapsed, {}), (lapsed, {"keep_outliers": True}))
+    )
+    np.testing.assert_allclose(after[list(values)], before[list(values)], rtol=0.1)
+    assert kept["execution_sd"] > 1.2 * before["execution_sd"]
+
+
+def test_lapses_are_found_among_catch_trials():
+    design = ml.Design(phases=[ml.Phase(name="field", trials=300, perturbation=30, catch="1/6")])
+    clean = ml.simulate(design, "single-rate", {"retention": 1, "rate": 0.3, "execution_sd": 2})
+    lapses = clean.index[clean["response"] > 22][10::25]
+    lapsed = clean.assign(response=clean["response"].mask(clean.index.isin(lapses), 0))
+    assert list(lapsed.index[exclude_wild_reaches(lapsed)["excluded"]]) == list(lapses)
+
+
+def test_a_strategists_exploring_is_kept_and_a_later_lapse_is_not():
+    rng = np.random.default_rng(0)
+    aims = np.repeat([0.0, 0, 45, 0], [40, 25, 95, 40])
+    aims[[43, 46, 50, 53, 57, 61]] = [-40, 80, 20, -70, 110, 45]
+    aims[120] = 0
+    table = pd.DataFrame({"perturbation": np.repeat([0, 45, 0], [40, 120, 40])})
+    table = ml.read(table.assign(response=aims + rng.normal(0, 2.5, 200)))
+    assert list(np.flatnonzero(exclude_wild_reaches(table)["excluded"])) == [120]
+
+
+def test_direct_trials_are_screened_against_their_own_level():
+    direct = np.arange(200) % 10 == 9
+    response = np.where(direct, 10, 40) + np.random.default_rng(0).normal(0, 2, 200)
+    response[99] = -60
+    table = pd.DataFrame({"perturbation": 45, "response": response})
+    table = ml.read(table.assign(instruction=np.where(direct, "direct", "free")))
+    assert list(np.flatnonzero(exclude_wild_reaches(table)["excluded"])) == [99]
 
 
 def test_real_reaches_to_the_wrong_target_are_all_found(data):

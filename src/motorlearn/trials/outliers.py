@@ -11,21 +11,28 @@ from motorlearn.trials.means import drive
 from motorlearn.trials.table import is_direct
 
 NEIGHBOURS = 5
-MARGIN_IN_SDS = 4
+# How far is far: in robust SDs, and as a share of the person's adaptation. Lapses towards zero are
+# common, so for them it is less.
+MARGIN, LAPSE_MARGIN = (5, 1 / 2), (4, 1 / 3)
 # After a gap this many times the median, anything may have been forgotten.
 BREAK = 2
-# Someone who is missing the target is exploring if so many reaches, so near together, stray.
-EXPLORING_REACHES, EXPLORING_WITHIN, STRAY_IN_SDS = 4, 10, 3
+# Where the nearest trials scatter this many times more than usual, so does the margin.
+LOCAL_TRIALS, NOISIER = 25, 2
+# People explore in the trials after a change of perturbation: several reaches stray, near together.
+EXPLORING_TRIALS, FEWEST_STRAYS, STRAYS_WITHIN, STRAY_IN_SDS = 60, 3, 10, 3
 # The weights of the last trial in running means of the perturbation: of all trials, and by target.
 RECENCY, RECENCY_AT_TARGET = (1.0, 0.4, 0.1), (1.0, 0.3)
+FEWEST_CHANGES = 20
 REASON = "wild reach"
 RULE = (
     "A response was excluded as a wild reach if it lay outside the range spanned by the medians "
-    f"of the {NEIGHBOURS} measured responses before and after it (among all trials, and among "
+    f"of the {NEIGHBOURS} measured responses before and after it (among all trials and among "
     "trials of its own kind, adjusted for recent perturbations, and with zero after a break), by "
-    f"more than {MARGIN_IN_SDS} robust SDs and more than half the size of the person's adaptation. "
-    f"It was kept as exploration if the person was missing the target and {EXPLORING_REACHES} "
-    f"reaches within {EXPLORING_WITHIN} trials of it strayed."
+    f"more than {MARGIN[0]} robust SDs and half the size of the person's adaptation; or, "
+    f"towards zero, by more than {LAPSE_MARGIN[0]} SDs and a third. The SD counted "
+    "double in a scattered stretch. A reach was kept as exploration if the person was missing the "
+    "target, soon after a change or in a scattered stretch, and it hit the target or was one of "
+    f"{FEWEST_STRAYS} stray reaches close together."
 )
 
 
@@ -60,20 +67,26 @@ def wild_reaches(table: pd.DataFrame, errors: pd.Series | None = None) -> pd.Ser
     expected = _explained(y, recent * size[:, None], who)
     sd = scatter(pd.Series(y - expected), pd.Series(who)).to_numpy()
     breaks = _follows_break(table, person).cumsum()[rows]
+    changes = np.bincount(person, np.abs(pushes - _shifted(pushes, person, -1)) > 0)[person]
     levels = [
-        level
-        for among in (who, kind.to_numpy()[rows])
-        for level in _levels(y - expected, expected, among, breaks)
+        *_levels(y - expected, expected, who),
+        *_levels(y - expected, expected, kind.to_numpy()[rows]),
+        # The second trial after a break too, since one trial is too few to learn again from.
+        np.where(_shifted(breaks, who, -2) == breaks, np.nan, 0.0),
+        # Where the perturbation seldom changes, its allowance may be wrong.
+        *np.where(changes[rows] < FEWEST_CHANGES, _levels(y, 0 * y, who), np.nan),
     ]
     beyond = np.maximum(y - np.fmax.reduce(levels), np.fmin.reduce(levels) - y)
-    margin = np.maximum(MARGIN_IN_SDS * sd, size / 2)
+    usual = np.nanmean(levels[:2], axis=0)
+    may_be_lapse = (np.abs(y) < np.abs(usual)) & (y * np.sign(usual) > -STRAY_IN_SDS * sd)
+    in_sds, share = np.where(may_be_lapse[:, None], LAPSE_MARGIN, MARGIN).T
+    is_noisy = _local_scatter(y - expected, who) > NOISIER * sd
+    margin = np.maximum(in_sds * sd * np.where(is_noisy, NOISIER, 1), share * size)
     is_far = (beyond > margin) & (margin > 0)
     if errors is None:
-        is_normal = (table["feedback"] == "normal").to_numpy()[rows]
-        missed = np.where(is_normal, np.abs(pushes[rows] - y), 0.0)
-        strays = (beyond > STRAY_IN_SDS * sd) & (np.abs(y) > STRAY_IN_SDS * sd)  # no lapse to zero
-        limit = np.maximum(STRAY_IN_SDS * sd, np.abs(pushes[rows]) / 3)
-        is_far &= ~(is_normal & _explores(strays, missed > limit, who))
+        goal = np.where((table["feedback"] == "normal").to_numpy(), pushes, np.nan)
+        may_explore = is_noisy | (_since_change(goal, person)[rows] < EXPLORING_TRIALS)
+        is_far &= ~(may_explore & _explores(y, goal[rows], beyond, STRAY_IN_SDS * sd, who))
     wild[rows] = is_far
     return pd.Series(wild, table.index)
 
@@ -90,7 +103,7 @@ def _recent_pushes(table: pd.DataFrame, person: np.ndarray, with_present: bool) 
     """Running means of the earlier pushes, as (trial, mean), with the largest push as 1."""
     pushes = drive(table).reset_index(drop=True)
     pushes /= pushes.abs().groupby(person).transform("max").replace(0, 1)
-    groupings = [(person, RECENCY)]
+    groupings: list[tuple[np.ndarray, tuple[float, ...]]] = [(person, RECENCY)]
     if "target" in table and table["target"].nunique() > 1:
         visits = table.groupby([person, "target"], sort=False, dropna=False).ngroup()
         groupings.append((visits.to_numpy(), RECENCY_AT_TARGET))
@@ -132,26 +145,39 @@ def _follows_break(table: pd.DataFrame, person: np.ndarray) -> np.ndarray:
     return follows
 
 
-def _levels(
-    left: np.ndarray, expected: np.ndarray, among: np.ndarray, breaks: np.ndarray
-) -> list[np.ndarray]:
-    """Each trial's level by its neighbours before it and after it; and 0, just after a break."""
+def _levels(left: np.ndarray, expected: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Each trial's level by its neighbours before it, or 0 if it is the first; and after it."""
     order = np.argsort(among, kind="stable")
-    group, levels = among[order], np.empty((3, len(left)))
+    levels = np.empty((2, len(left)))
     for row, direction in enumerate((-1, 1)):
-        levels[row, order] = _median_beside(left[order], group, direction) + expected[order]
-    # The second trial as well, since the first may have been too few to learn again from.
-    levels[2, order] = np.where(_shifted(breaks[order], group, -2) == breaks[order], np.nan, 0.0)
-    return list(levels)
+        levels[row, order] = _median_beside(left[order], among[order], direction) + expected[order]
+    return np.stack([np.nan_to_num(levels[0]), levels[1]])
 
 
-def _explores(strays: np.ndarray, misses: np.ndarray, who: np.ndarray) -> np.ndarray:
-    def count(flags: np.ndarray, offsets: range) -> np.ndarray:
-        return np.add.reduce([_shifted(flags, who, offset) == 1 for offset in offsets])
+def _local_scatter(values: np.ndarray, who: np.ndarray) -> np.ndarray:
+    steps = pd.Series(np.abs(values - _shifted(values, who, -1))).groupby(who)
+    return steps.rolling(LOCAL_TRIALS, LOCAL_TRIALS // 2, center=True).median().to_numpy() / 0.954
 
-    before, after = (count(misses, range(way, way * (NEIGHBOURS + 1), way)) for way in (-1, 1))
-    near = count(strays, range(-EXPLORING_WITHIN, EXPLORING_WITHIN + 1))
-    return (2 * np.maximum(before, after) > NEIGHBOURS) & (near >= EXPLORING_REACHES)
+
+def _since_change(goal: np.ndarray, person: np.ndarray) -> np.ndarray:
+    """Trials since the perturbation under normal feedback last changed; NaN before it has."""
+    known = pd.Series(goal).groupby(person).ffill().fillna(0.0)
+    changed = known != known.groupby(person).shift(fill_value=0.0)
+    place = pd.Series(np.arange(len(goal)))
+    return (place - place.where(changed).groupby(person).ffill()).to_numpy()
+
+
+def _explores(
+    y: np.ndarray, goal: np.ndarray, beyond: np.ndarray, noise: np.ndarray, who: np.ndarray
+) -> np.ndarray:
+    """True where someone who has been missing `goal` hits it, or strays among other strays."""
+    missed = np.abs(goal - y)
+    lately, next_ = (_median_beside(np.nan_to_num(missed), who, way) for way in (-1, 1))
+    is_missing = np.fmax(lately, next_) > np.maximum(noise, np.abs(goal) / 3)
+    is_attempt = np.abs(y) > noise  # a lapse to zero is none
+    offsets = range(-STRAYS_WITHIN, STRAYS_WITHIN + 1)
+    strays = sum(_shifted(is_attempt & (beyond > noise), who, n) == 1 for n in offsets)
+    return is_missing & ((strays >= FEWEST_STRAYS) | (is_attempt & (missed < noise)))
 
 
 def _per_person(values: np.ndarray, who: np.ndarray, quantile: float) -> np.ndarray:
