@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import reference
 from helpers import TRUTH, by_parameter, loglik, noise_free, two_rate_people
-from particle_filter import particle_loglik
+from particle_filter import filter_loglik, particle_loglik
 
 import motorlearn as ml
 from motorlearn.models import bayesian_learner
@@ -130,7 +130,7 @@ def test_a_nonlinear_likelihood_with_unseen_errors_is_near_a_particle_filter():
     exact = particle_loglik(BY_NAME["saturating"], values, person, particles=20_000)
     assert loglik("saturating", values, person) == pytest.approx(exact, abs=0.3)
     tangent = replace(BY_NAME["saturating"], linear=True)
-    assert abs(loglik(tangent, values, person) - exact) > 0.3
+    assert abs(filter_loglik(tangent, values, person) - exact) > 0.3
 
 
 def test_the_bayesian_learner_takes_other_timescales():

@@ -96,6 +96,9 @@ def test_what_a_model_reads_through_for_layout_is_found():
     assert needs(lambda layout: cued) == ("cue",)
     assert needs(lambda layout: cued if layout.cues else plain) == ()
     assert needs(lambda layout: learner(lambda x, e, t: -x * layout.median_gap / 99)) == ("iti",)
+    by_table = replace(plain, for_layout=lambda layout: cued if layout.cues else plain)
+    with pytest.raises(ml.InputError, match="'cue', which is empty"):
+        loglik(by_table, VALUES, table(cue=["a", None] * 8))
 
 
 @pytest.mark.parametrize(

@@ -171,3 +171,8 @@ def test_a_model_takes_its_helpers_to_a_process_that_lacks_them(tmp_path):
     )
     printed = subprocess.check_output([sys.executable, "-c", program], input=sent, cwd=tmp_path)
     assert printed.strip() == b"{'x': 5.0}"
+
+
+def test_a_helper_is_an_input_of_the_run(tmp_path):
+    result = ml.fit(two_rate_people(1), with_helper(tmp_path, 1.0), method="least-squares")
+    assert str(tmp_path / "helpers.py") in [source["path"] for source in result.run.inputs]

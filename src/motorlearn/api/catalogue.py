@@ -70,7 +70,8 @@ def files_of(models: Models) -> list[str]:
     """The files that define these models, which are inputs of a run like its tables."""
     given = [models] if isinstance(models, str | Model) else models
     names = [re.sub(r"\+\w+$", "", model) for model in given if isinstance(model, str)]
-    return [str(own_model.file_of(name)) for name in names if own_model.names_file(name)]
+    own = filter(own_model.names_file, names)
+    return [str(file) for name in own for file in own_model.files_read(name)]
 
 
 def choose(models: Models, table: pd.DataFrame) -> list[Model]:
