@@ -6,6 +6,7 @@ from scipy import special, stats
 
 import motorlearn as ml
 from motorlearn.inference.comparison import random_effects
+from motorlearn.results.fit_findings import held_out
 
 
 def test_with_decisive_evidence_model_selection_has_a_closed_form():
@@ -91,3 +92,39 @@ def test_recovery_can_take_its_people_from_a_fit_and_keeps_what_was_unmeasured(t
     assert (result.fits["n"] == 200).all()
     with pytest.raises(ml.InputError, match="lacks any estimate of single-rate"):
         ml.recover(people, "single-rate", like=earlier)
+
+
+@pytest.fixture(scope="module")
+def one_rate_people():
+    """They drift and they differ, which a second rate can mimic."""
+    return pd.concat(
+        ml.simulate(
+            "spontaneous-recovery", "single-rate", {"rate": rate, "planning_sd": 1}, seed=n
+        ).assign(subject=n)
+        for n, rate in enumerate(np.geomspace(0.03, 0.4, 8))
+    )
+
+
+@pytest.mark.parametrize("options", [{"method": "least-squares"}, {"pool": True}], ids=str)
+def test_no_second_rate_wins_on_inflated_evidence(one_rate_people, options):
+    result = ml.fit(one_rate_people, **options)
+    rows = result.comparison.set_index("model")
+    assert rows["bic"].idxmin() == "two-rate"  # what would have been believed
+    assert result.best == "single-rate" and "single-rate learner fits best" in result.findings()[0]
+    by_likelihood = ml.fit(one_rate_people).comparison.set_index("model")["bic"]
+    np.testing.assert_allclose(rows["corrected_bic"], by_likelihood[rows.index])
+
+
+def test_a_true_second_rate_wins_under_least_squares(tmp_path):
+    result = ml.fit(two_rate_people(4), method="least-squares")
+    assert result.best == "two-rate"
+    assert "from fitting each person by likelihood" in ml.save(result, tmp_path).read_text()
+
+
+def test_held_out_trials_name_a_winner_only_if_people_agree():
+    def said(leads):
+        scores = pd.DataFrame({"a": leads, "b": 0.0}).rename_axis(index="subject", columns="model")
+        return held_out(scores.stack().rename("held_out_loglik").reset_index(), "likelihood")[0]
+
+    assert "predicted best by a" in said([3, 4, 2, 5])
+    assert "do not tell a from b" in said([30, -1, -2, 1])

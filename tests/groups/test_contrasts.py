@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import TRUTH, by_parameter, loglik, noise_free, two_rate_people
-from scipy import optimize
+from scipy import optimize, stats
 
 import motorlearn as ml
 from motorlearn.inference import bootstrap
 from motorlearn.inference.constraints import Constraints
+from motorlearn.inference.contrasts import contrasts
 from motorlearn.models.catalogue import BY_NAME
 from motorlearn.models.splitting import split
 
@@ -47,15 +48,63 @@ def test_a_pooled_likelihood_is_the_sum_of_peoples():
 
 def test_a_group_difference_is_found_where_it_is(groups):
     result = ml.fit(groups, "single-rate", split=["rate", "retention"])
-    contrasts = result.contrasts.set_index("parameter")
-    assert tuple(contrasts.loc["rate", ["level", "reference", "differs"]]) == (
+    rows = result.contrasts.set_index("parameter")
+    assert tuple(rows.loc["rate", ["level", "reference", "differs"]]) == (
         "patient",
         "control",
         True,
     )
-    assert contrasts.loc["rate", "lower"] < -0.13 < contrasts.loc["rate", "upper"]
-    assert not contrasts.loc["retention", "differs"]
+    assert rows.loc["rate", "lower"] < -0.13 < rows.loc["rate", "upper"]
+    assert not rows.loc["retention", "differs"]
     assert "rate is lower in group patient than in control" in " ".join(result.conclusion())
+
+
+def test_a_difference_in_rate_is_not_pushed_into_retention(groups):
+    free, tied = (
+        ml.fit(groups, "single-rate", split="retention", share=share) for share in ([], "rate")
+    )
+    assert list(free.contrasts["parameter"]) == ["retention"]
+    assert not free.contrasts["differs"].any()
+    assert {"rate[control]", "rate[patient]"} <= set(free.parameters["parameter"])
+    assert "rate" in set(tied.parameters["parameter"])
+
+
+def test_a_groups_centre_is_that_of_its_peoples_own_fits(groups):
+    centres = by_parameter(ml.fit(groups, "single-rate", split="rate"))
+    own = ml.fit(groups, "single-rate").parameters.query("parameter == 'rate'")
+    for group, rates in own.groupby(own["subject"].str[:7])["estimate"]:
+        centre = centres.loc[f"rate[{group}]"]
+        assert centre["estimate"] == pytest.approx(rates.mean(), abs=0.006)
+        assert centre["upper"] - centre["lower"] == pytest.approx(2 * 2.2 * rates.sem(), rel=0.3)
+
+
+def test_people_who_differ_give_no_contrast_between_like_blocks():
+    schedule = pd.DataFrame({"perturbation": np.repeat([0, 30, 0, 30], [32, 96, 16, 48])})
+    rng = np.random.default_rng(0)
+    people = pd.concat(
+        ml.simulate(schedule, "single-rate", {"retention": a, "rate": b}, seed=n).assign(subject=n)
+        for n, (a, b) in enumerate(rng.uniform([0.9, 0.05], [0.995, 0.3], (48, 2)))
+    )
+    people["half"] = people["trial"] > 96
+    rows = ml.fit(people, "single-rate", split=["rate", "retention"], by="half").contrasts
+    assert not rows["differs"].any() and (rows["upper"] - rows["lower"] < 0.015).all()
+
+
+def test_a_contrast_at_a_bound_says_so(groups):
+    both = ml.fit(groups, "single-rate", split="rate", bounds={"rate": (0, 0.05)})
+    [row] = both.contrasts.itertuples()
+    assert row.flag == "both at a bound" and not row.differs and np.isnan(row.upper)
+    assert "at a bound in both group patient and control" in both.findings()[0]
+    one = ml.fit(groups, "single-rate", split="rate", bounds={"rate": (0, 0.18)})
+    assert list(one.contrasts["flag"]) == ["at a bound"] and "at a bound" in one.findings()[0]
+
+
+def test_the_contrasts_of_several_groups_hold_together():
+    names = [f"rate[{group}]" for group in "abcd"]
+    parameters = pd.DataFrame({"parameter": names, "estimate": 0.0, "lower": -2, "upper": 2})
+    draws = pd.DataFrame(np.random.default_rng(0).normal(size=(50_000, 4)), columns=names)
+    rows = contrasts("any", parameters.assign(flag=""), draws)
+    np.testing.assert_allclose(rows["upper"], stats.norm.isf(0.025 / 6) * np.sqrt(2), rtol=0.02)
 
 
 def test_a_pooled_interval_reflects_how_people_differ():
@@ -121,6 +170,9 @@ def test_a_counterbalanced_mean_curve_does_not_cancel():
         ({"split": "rate", "by": "grup"}, "Did you mean 'group'"),
         ({"split": "rate", "by": "trial"}, "128 labels"),
         ({"split": "rate", "fix": {"rate": 0.1}}, "both fixed and split"),
+        ({"split": "rate", "share": "rate"}, "both shared and split"),
+        ({"split": "rate", "share": "retension"}, "Did you mean 'retention'"),
+        ({"share": "rate"}, "so does --share"),
         ({"mean": True, "by": "block"}, "goes with --split"),
         ({"mean": True, "pool": True}, "different analyses"),
     ],

@@ -9,13 +9,13 @@ from motorlearn.api.catalogue import card
 from motorlearn.api.methods import describe_fit
 from motorlearn.errors import InputError, listing
 from motorlearn.inference.checks import predictive_checks
-from motorlearn.inference.comparison import compare
+from motorlearn.inference.comparison import compare, ranked_by
 from motorlearn.inference.curves import mean_curves
 from motorlearn.inference.fitting import Fitted
 from motorlearn.inference.recipe import Recipe
 from motorlearn.results.fit import FitResult
 from motorlearn.results.run import Run
-from motorlearn.trials import describe_source, measured_response
+from motorlearn.trials import describe_source, is_direct, measured_response
 
 CARRIED = ["group", "block", "perturbation", "feedback", "response", "excluded", "simulated"]
 
@@ -27,8 +27,12 @@ def assemble(
     shown: pd.DataFrame,
     recipes: Sequence[Recipe],
     fitted: Sequence[Fitted],
+    own_fits: pd.DataFrame | None,
 ) -> FitResult:
-    """`table` has everyone, and `shown` the rows that were fitted: people, or their means."""
+    """`table` has everyone, and `shown` the rows that were fitted: people, or their means.
+
+    `own_fits` are each person's by likelihood, where `fitted` cannot rank the models.
+    """
     by_name = {recipe.model.name: part for recipe, part in zip(recipes, fitted, strict=True)}
     fits = pd.concat([part.fits for part in fitted], ignore_index=True)
     failed = fits.loc[fits["loglik"].isna(), ["subject", "model"]]
@@ -41,9 +45,15 @@ def assemble(
     rows += [(who, name, "no finite likelihood was found") for who, name in failed.to_numpy()]
     failures = pd.DataFrame(rows, columns=["subject", "model", "reason"], dtype="str")
     comparison = compare(fits)
-    if run.options["mean"] or run.options["pool"]:  # there are no people to be a sample
+    is_per_person = not (run.options["mean"] or run.options["pool"])
+    if own_fits is not None:
+        comparison = ranked_by(comparison, own_fits)
+        if is_per_person:
+            corrected = own_fits.set_index(["subject", "model"])["bic"].rename("corrected_bic")
+            fits = fits.join(corrected, on=["subject", "model"])
+    elif not is_per_person:  # there are no people to be a sample
         comparison = comparison.drop(columns=["frequency", "protected_exceedance"])
-    if refused and not (run.options["mean"] or run.options["pool"]):
+    if refused and is_per_person:
         fits = pd.concat([fits, _unfitted(table, refused, recipes)])
 
     def gathered(name: str) -> pd.DataFrame | None:
@@ -98,6 +108,8 @@ def _in_order(table: pd.DataFrame, subjects: pd.Index) -> pd.DataFrame:
 
 def _predictions(table: pd.DataFrame, fitted: dict[str, Fitted]) -> pd.DataFrame:
     carried = table[table.columns.intersection([*CARRIED, "exclusion_reason"])]
+    if is_direct(table).any():
+        carried = carried.assign(instruction=np.where(is_direct(table), "direct", "free"))
     parts = [
         pd.concat(
             [table[["subject", "trial"]].assign(model=name), carried, part.predictions], axis=1

@@ -8,21 +8,24 @@ from typing import Any, cast
 import pandas as pd
 
 from motorlearn.api.catalogue import Models, choose
+from motorlearn.api.default_models import default_models, has_several_targets, shares_targets
 from motorlearn.api.directional import directional_model, fit_directional
 from motorlearn.api.fit_result import assemble
 from motorlearn.engine.people import layout_of
-from motorlearn.engine.scoring import Method
 from motorlearn.errors import InputError, unknown_name
 from motorlearn.inference.checks import held_out
 from motorlearn.inference.constraints import Constraints, require_parameters
 from motorlearn.inference.executor import Executor
 from motorlearn.inference.fitting import Fitted, fit_people
 from motorlearn.inference.hierarchy import fit_hierarchy
+from motorlearn.inference.levels import differing, strata_of, with_levels
 from motorlearn.inference.mean_curve import fit_means
-from motorlearn.inference.pooling import fit_pooled, split_by_level, strata_of, with_levels
+from motorlearn.inference.pooling import fit_pooled
 from motorlearn.inference.recipe import Recipe
 from motorlearn.inference.screening import screen
-from motorlearn.models.catalogue import USUAL
+from motorlearn.models import Layout, Model, splitting
+from motorlearn.models.parameter import TARGET_BIAS_SD
+from motorlearn.models.target_bias import with_target_bias
 from motorlearn.results.directional import DirectionalResult
 from motorlearn.results.fit import FitResult
 from motorlearn.results.run import Run
@@ -33,15 +36,16 @@ METHODS = ("likelihood", "least-squares", "hierarchical")
 
 def fit(
     trials: Source,
-    models: Models = USUAL,
+    models: Models | None = None,
     *,
-    method: str = "likelihood",
+    method: str | None = None,
     fix: Mapping[str, float] | None = None,
     free: Sequence[str] = (),
     bounds: Mapping[str, tuple[float, float]] | None = None,
     mean: bool = False,
     pool: bool = False,
     split: Sequence[str] = (),
+    share: Sequence[str] = (),
     by: str = "group",
     hold_out: float | None = None,
     keep_outliers: bool = False,
@@ -54,14 +58,18 @@ def fit(
     Args:
         trials: A trial table, or anything that `read` takes.
         models: One or more models or names, or "all" for every learner that the table allows.
-        method: "likelihood", "least-squares" on the noise-free curve, or "hierarchical".
+            By default one and two rates, with generalising forms if the table has several targets
+            and timed ones if its gaps vary.
+        method: "likelihood" (the default), "least-squares" on the noise-free curve, or
+            "hierarchical". The directional models take only least squares.
         fix: Parameters to hold, with their values.
         free: Parameters to fit that are held by default, such as "bias".
         bounds: Narrower (lower, upper) bounds, by parameter.
         mean: Fit each group's mean curve, with intervals from resampling its people.
         pool: Fit one set of parameters to everyone, with intervals from resampling the people.
-        split: Parameters that differ between the labels of `by`, to be contrasted. The rest are
-            shared: pooled, or drawn from one population if the method is hierarchical.
+        split: Parameters to contrast between the labels of `by`. Every other fitted parameter may
+            differ between them too.
+        share: Parameters that are the same at every label, in a split.
         by: A column of labels, between people (such as "group") or within them (such as "block").
         hold_out: Also fit without this last share of each person's trials, and predict them.
         keep_outliers: Do not exclude wild reaches.
@@ -75,39 +83,46 @@ def fit(
     Raises:
         InputError: For a mistake in the table or the options.
     """
-    free, split = ([names] if isinstance(names, str) else list(names) for names in (free, split))
+    free, split, share = ([n] if isinstance(n, str) else list(n) for n in (free, split, share))
     hierarchical = method == "hierarchical"
     pool = pool or (bool(split) and not hierarchical)
-    _check_options(method, mean, pool, hold_out)
-    if by != "group" and not split:
-        raise InputError("--by goes with --split. To average by a column, call it 'group'.")
+    _check_options(method or METHODS[0], mean, pool, hold_out)
+    if (by != "group" or share) and not split:
+        raise InputError(
+            "--by goes with --split, and so does --share. To average by a column, call it 'group'."
+        )
     executor = executor or Executor()
     table = read(trials)
+    if models is None:
+        models, notes = default_models(table, mean)
+        table.attrs["notes"] = [*table.attrs["notes"], *notes]
     given = [models] if isinstance(models, str) or not isinstance(models, Sequence) else models
     if any(map(directional_model, given)):
-        if hierarchical or pool or hold_out or fix or free or bounds:
+        if method not in (None, "least-squares") or pool or hold_out or fix or free or bounds:
             raise InputError(
                 "Directional models are fitted whole to the group's mean, by least squares. "
                 "Leave out --method, --fix, --free, --bound, --pool, --split and --hold-out."
             )
         return fit_directional(table, cast(Any, given), seed, executor, keep_outliers=keep_outliers)
-    learners = choose(models, table)
-    constraints = Constraints(fix or {}, free, bounds or {})
-    constraints.check(learners)
-    require_parameters(split, learners)
-    held = {p.name for model in learners for p in model.parameters if p.held}
-    if fixed := set(split) & set(constraints.fix):
-        raise InputError(f"'{fixed.pop()}' is both fixed and split. Choose one.")
-    constraints = replace(constraints, free=[*free, *sorted(held & set(split) - set(free))])
-    scoring: Method = "least-squares" if method == "least-squares" else "likelihood"
-    recipes = [Recipe(learner, scoring, constraints, seed) for learner in learners]
+    layout, plain = layout_of(table), choose(models, table)
+    asked = Constraints(fix or {}, free, bounds or {})
+    has_biases = has_several_targets(table) and asked.fix.get(TARGET_BIAS_SD.name) != 0
+    learners = [with_target_bias(model, layout) if has_biases else model for model in plain]
+    constraints = _checked(asked, learners, split, share)
+    by_likelihood = [Recipe(model, "likelihood", constraints, seed) for model in learners]
+    recipes = by_likelihood
+    if method == "least-squares":
+        recipes = [Recipe(model, "least-squares", constraints, seed) for model in plain]
+    elif mean and has_biases and not shares_targets(table):
+        recipes = [Recipe(model, "likelihood", constraints, seed) for model in plain]
     options = {
         "models": [learner.name for learner in learners],
-        "method": method,
-        **asdict(constraints),
+        "method": method or METHODS[0],
+        **asdict(replace(constraints, fix=asked.fix)),
         "mean": mean,
         "pool": pool,
         "split": split,
+        "share": share,
         "by": by if split else None,
         "hold_out": hold_out,
         "keep_outliers": keep_outliers,
@@ -116,37 +131,74 @@ def fit(
     run = Run.on(table, "fit", options, seed)
 
     fewest = math.ceil(max(recipe.fewest_trials for recipe in recipes) / (1 - (hold_out or 0)))
-    layout = layout_of(table)
     has_bias = "bias" in {*constraints.fix, *constraints.free, *constraints.bounds}
     table, refused = screen(table, fewest, keep_outliers, trust_data, has_bias)
     people = table[~table["subject"].isin(refused)].reset_index(drop=True)
-    groups = None
-    if split:
-        people, levels = with_levels(people, by)
-        if hierarchical and strata_of(people).any():
-            groups = pd.Categorical.from_codes(strata_of(people), levels)
-        else:
-            recipes = [
-                replace(r, model=split_by_level(r.model, split, people, levels)) for r in recipes
-            ]
 
     fitted: list[Fitted]
     shown = people
-    if mean:
-        shown, fitted = fit_means(people, layout, recipes, executor)
-    elif hierarchical:
-        fitted = [fit_hierarchy(people, layout, r, executor, split, groups) for r in recipes]
-    else:
-        fitted = [
-            (fit_pooled if pool else fit_people)(people, layout, r, executor) for r in recipes
+    if split:
+        people, levels = with_levels(people, by)
+        parts = [
+            _fit_split(people, layout, r, levels, split, share, hierarchical, executor)
+            for r in recipes
         ]
+        recipes, fitted = [recipe for recipe, _ in parts], [part for _, part in parts]
+    elif mean:
+        shown, fitted = fit_means(people, layout, recipes, executor)
+    else:
+        fit_one = fit_hierarchy if hierarchical else fit_pooled if pool else fit_people
+        fitted = [fit_one(people, layout, recipe, executor) for recipe in recipes]
     if hold_out:
         scores = (held_out(people, layout, recipe, hold_out, executor) for recipe in recipes)
         fitted = [
             part._replace(fits=part.fits.join(score, on="subject"))
             for part, score in zip(fitted, scores, strict=True)
         ]
-    return assemble(run, table, refused, shown, recipes, fitted)
+    own_fits = None
+    if len(recipes) > 1 and (method == "least-squares" or mean or pool):
+        quick = (replace(r, intervals=False, predictions=False) for r in by_likelihood)
+        own_fits = pd.concat(fit_people(people, layout, r, executor).fits for r in quick)
+    return assemble(run, table, refused, shown, recipes, fitted, own_fits)
+
+
+def _checked(
+    constraints: Constraints, learners: Sequence[Model], split: list[str], share: list[str]
+) -> Constraints:
+    """The constraints, with any held parameter that is split set free."""
+    if constraints.fix.get(TARGET_BIAS_SD.name) == 0:  # these learners then lack it
+        others = {name: x for name, x in constraints.fix.items() if name != TARGET_BIAS_SD.name}
+        constraints = replace(constraints, fix=others)
+    constraints.check(learners)
+    require_parameters([*split, *share], learners)
+    for what, names in (("fixed", constraints.fix), ("shared", share)):
+        if both := set(split) & set(names):
+            raise InputError(f"'{both.pop()}' is both {what} and split. Choose one.")
+    held = {p.name for model in learners for p in model.parameters if p.held}
+    freed = sorted(held & set(split) - set(constraints.free))
+    return replace(constraints, free=[*constraints.free, *freed])
+
+
+def _fit_split(
+    people: pd.DataFrame,
+    layout: Layout,
+    recipe: Recipe,
+    levels: tuple[str, ...],
+    asked: list[str],
+    shared: list[str],
+    hierarchical: bool,
+    executor: Executor,
+) -> tuple[Recipe, Fitted]:
+    """The recipe as it was fitted, and its fit."""
+    strata = strata_of(people)
+    names = differing(recipe, asked, shared, between_people=bool(strata.any()))
+    if hierarchical and strata.any():
+        groups = pd.Categorical.from_codes(strata, levels)
+        return recipe, fit_hierarchy(people, layout, recipe, executor, names, groups)
+    by_level = replace(recipe, model=splitting.split(recipe.model, names, levels))
+    if hierarchical:
+        return by_level, fit_hierarchy(people, layout, by_level, executor)
+    return by_level, fit_pooled(people, layout, by_level, executor, unsplit=recipe)
 
 
 def _check_options(method: str, mean: bool, pool: bool, hold_out: float | None) -> None:

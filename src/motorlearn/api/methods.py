@@ -9,7 +9,7 @@ from motorlearn.inference.constraints import usual_value
 from motorlearn.inference.recipe import Recipe
 from motorlearn.results.result import counted
 from motorlearn.results.run import Run
-from motorlearn.trials import measured_response, orientation, outliers
+from motorlearn.trials import is_direct, measured_response, orientation, outliers
 
 SOURCES = (
     "Kalman RE (1960). A new approach to linear filtering and prediction problems. "
@@ -37,15 +37,35 @@ def describe_fit(
     """The sentences, and the references that they cite."""
     options = run.options
     sentences = [*describe_data(table, run), *map(describe_model, recipes)]
+    if is_direct(table).any():
+        sentences.append(
+            "Trials with the instruction to move directly to the target counted as unmeasured; any "
+            "error that was seen on them still taught the learner."
+        )
+    if any(recipe.model.random_effects for recipe in recipes):
+        sentences.append(
+            "Each person had a constant bias at each target, drawn from a normal distribution with "
+            "the SD target_bias_sd, and integrated out of the likelihood."
+        )
     for model, rows in [] if contrasts is None else contrasts.groupby("model", sort=False):
         names = ", ".join(rows["parameter"].unique())
         sentences.append(f"In {model}, {names} could differ by {options['by']}.")
+    if contrasts is not None and contrasts["level"].nunique() > 1:
+        sentences.append(
+            "Each parameter's contrasts were widened for the number of pairs (Bonferroni)."
+        )
     if diagnostics is None:
         sentences += [*_estimation(table, run), _intervals(table, run)]
     else:
         sentences += _hierarchy(diagnostics, run)
-    if len(recipes) > 1 and (options["mean"] or options["pool"]):
-        sentences.append("Models were compared on the same trials by AIC, AICc and BIC.")
+    is_corrected = options["mean"] or options["pool"] or options["method"] == "least-squares"
+    if len(recipes) > 1 and is_corrected:
+        sentences.append(
+            "To compare the models, each was also fitted to each person by maximum likelihood, "
+            "with a Kalman filter (Kalman 1960) and any biases at the targets. Those fits were "
+            "ranked by summed BIC, and by random-effects model selection (Stephan et al. 2009; "
+            "Rigoux et al. 2014)."
+        )
     elif len(recipes) > 1:
         criteria = "AIC, AICc and BIC" if diagnostics is None else "WAIC, one trial ahead"
         sentences.append(
@@ -74,8 +94,7 @@ def _estimation(table: pd.DataFrame, run: Run) -> list[str]:
     how = (
         f"maximum likelihood, {FILTER}."
         if run.options["method"] == "likelihood"
-        else "least squares on the noise-free learning curve. Information criteria treat its "
-        "residuals as independent, which they are not, and so overstate the evidence."
+        else "least squares on the noise-free learning curve."
     )
     search = f"from spread starting points (seed {run.seed}) and from the parameters' bounds"
     return [f"Models were fitted to {whom} by {how}", f"The search climbed {search}."]

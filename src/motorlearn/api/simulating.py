@@ -8,11 +8,13 @@ import pandas as pd
 from motorlearn.api.catalogue import resolve
 from motorlearn.api.directional import directional_model, simulate_directional
 from motorlearn.api.scheduling import ScheduleSource, schedule_for
-from motorlearn.engine.people import suited
+from motorlearn.engine.people import layout_of, suited
 from motorlearn.errors import InputError
 from motorlearn.experiments.criteria import simulate_to_criteria
 from motorlearn.inference.simulation import plausible_scatter, values_for
 from motorlearn.models import Model
+from motorlearn.models.parameter import TARGET_BIAS_SD
+from motorlearn.models.target_bias import with_target_bias
 
 
 def simulate(
@@ -30,6 +32,7 @@ def simulate(
         model: A model or its name.
         parameters: Values by name. The rest take their usual values, with noise scaled to the
             schedule. `planning_sd=0` and `execution_sd=0` give the noise-free learner.
+            With several targets, `target_bias_sd` gives each person a bias at each.
         subjects: How many new people take the table's subjects, or the design's groups, in turn.
             By default each is simulated once, and a table's subjects keep their names.
         seed: The same seed gives the same people.
@@ -40,7 +43,11 @@ def simulate(
     if directional := directional_model(model):
         return simulate_directional(schedule, directional, parameters, subjects=subjects, seed=seed)
     table = schedule_for(schedule, subjects, seed, fixed_for=None)
+    # Real responses on direct trials would otherwise teach the simulated people.
+    table = table.drop(columns="response", errors="ignore")
     learner = suited(resolve(model), table)
+    if TARGET_BIAS_SD.name in (parameters or {}):
+        learner = with_target_bias(learner, layout_of(table))
     values = values_for(learner, parameters or {}, plausible_scatter(table))
     people, notes = simulate_to_criteria(learner, table, np.array(list(values.values())), seed)
     if not np.isfinite(people["response"]).all():

@@ -14,6 +14,7 @@ from motorlearn.engine.running import noise_free
 from motorlearn.inference.simulation import values_for
 from motorlearn.models import Model, belief
 from motorlearn.models.bayesian_two_state import bayesian_two_state
+from motorlearn.models.parameter import TARGET_BIAS_SD
 
 QUIET = {"planning_sd": 0.0, "execution_sd": 0.0}
 
@@ -26,7 +27,9 @@ def hidden_states(
     The arguments are those of `simulate`. Each state is a column, such as `state_fast`.
     """
     learner = resolve(model)
-    table = simulate(schedule, learner, {**(parameters or {}), **QUIET})
+    # Biases at the targets are drawn at random, so they go with the rest of the noise.
+    own = {name: x for name, x in (parameters or {}).items() if name != TARGET_BIAS_SD.name}
+    table = simulate(schedule, learner, own | QUIET)
     values = np.array([list(table.attrs["options"]["simulation"]["parameters"].values())])
     learner, people = suited(learner, table), to_people(table, layout_of(table))
     runs = [noise_free(learner, values, people.take(n)).states for n in range(len(people.real))]

@@ -16,8 +16,11 @@ app = Typer()
 @app.command()
 def demo(out: options.OutFolder = Path("demo-results"), seed: options.Seed = 0) -> None:
     """Run a whole analysis on simulated people."""
+    from motorlearn.api.saving import check_folder
     from motorlearn.cli.terminal import finish, working
+    from motorlearn.results.fit import FitResult
 
+    check_folder(out, "fit", FitResult)
     with working() as executor:
         result = motorlearn.demo(seed=seed, executor=executor)
     finish(result, out)
@@ -48,10 +51,17 @@ def fit(
     read: Read,
     tables: options.Tables,
     out: options.OutFolder,
-    model: options.Models = None,
+    model: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="A learner, FILE.py:NAME, or 'all'; repeats. [default: those that suit the table]",
+        ),
+    ] = None,
     method: Annotated[
-        str, Option(metavar="NAME", help="likelihood, least-squares or hierarchical.")
-    ] = "likelihood",
+        str | None,
+        Option(metavar="NAME", help="likelihood (the default), least-squares or hierarchical."),
+    ] = None,
     fix: options.Fix = None,
     free: Annotated[
         list[str] | None,
@@ -64,6 +74,9 @@ def fit(
     pool: Annotated[bool, Option("--pool", help="Fit one set of parameters to everyone.")] = False,
     split: Annotated[
         list[str] | None, Option(metavar="NAME", help="Contrast a parameter across --by; repeats.")
+    ] = None,
+    share: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Tie a parameter in a split; repeats.")
     ] = None,
     by: Annotated[str, Option(metavar="COLUMN", help="The labels for --split.")] = "group",
     hold_out: Annotated[
@@ -85,7 +98,7 @@ def fit(
     with working(scheduler) as executor:
         result = motorlearn.fit(
             read(tables),
-            model or options.USUAL_MODELS,
+            model or None,
             method=method,
             fix=options.assignments("--fix", fix),
             free=free or (),
@@ -93,6 +106,7 @@ def fit(
             mean=mean,
             pool=pool,
             split=split or (),
+            share=share or (),
             by=by,
             hold_out=hold_out,
             keep_outliers=keep_outliers,

@@ -9,6 +9,7 @@ import pandas as pd
 
 from motorlearn.errors import InputError, listing
 from motorlearn.models import Layout, Model, Trial
+from motorlearn.models.model import UNKNOWN_TARGET
 from motorlearn.trials import describe_source, drive, is_direct, measured_response
 
 # The column for `Trial.level`.
@@ -69,7 +70,10 @@ def obstacle(model: Model, table: pd.DataFrame) -> str | None:
         remedy = "Fill it in."
         if column == "iti":
             empty &= table["subject"].duplicated()
-            remedy = "An unknown gap may be a night: fill it in, or say --missing-gap SECONDS."
+            remedy = (
+                "An unknown gap is never guessed. Fill it in, or give --session-gap SECONDS for a "
+                "gap between sessions and --missing-gap SECONDS for one within a session."
+            )
         if empty.any():
             subject = table["subject"][empty].iloc[0]
             trials = table["trial"][empty & (table["subject"] == subject)]
@@ -84,7 +88,9 @@ def suited(model: Model, table: pd.DataFrame) -> Model:
     """The model as it runs on this table. Refuses a table that lacks what it needs."""
     if problem := obstacle(model, table):
         raise InputError(f"{describe_source(table)}: {problem}")
-    return model.on(layout_of(table))
+    learner = model.on(layout_of(table))
+    # A user's `for_layout` may give this table a model that reads more.
+    return learner if set(learner.needs) <= set(model.needs) else suited(learner, table)
 
 
 def to_people(table: pd.DataFrame, layout: Layout, longest: int = 0) -> People:
@@ -107,12 +113,13 @@ def to_people(table: pd.DataFrame, layout: Layout, longest: int = 0) -> People:
     told = table.get("response", response).where(is_normal & is_direct(table))
     told = told.mask(table.get("excluded", told.isna()))
     cue = pd.Index(layout.cues).get_indexer(table["cue"]) if "cue" in table else 0
+    target = np.nan_to_num(_targets(table), nan=UNKNOWN_TARGET) if "target" in table else 0.0
     trial = Trial(
         gap_before=spread(gaps.fillna(median_gap), 1.0),
         gap_after=spread(gaps.shift(-1).fillna(median_gap), 1.0),
         median_gap=spread(median_gap, 1.0),
         feedback=spread(feedback != "none"),
-        target=spread(np.nan_to_num(_targets(table)) if "target" in table else 0.0),
+        target=spread(target),
         cue=spread(cue),
         level=spread(table.get(LEVEL, 0)),
     )

@@ -8,7 +8,14 @@ import numpy as np
 
 from motorlearn.engine.compiling import Compiled, Wrap
 from motorlearn.engine.people import People
-from motorlearn.engine.trial_by_trial import act, no_noise, predict, prepare, with_prepared
+from motorlearn.engine.trial_by_trial import (
+    act,
+    act_as_fitted,
+    no_noise,
+    predict,
+    prepare,
+    with_prepared,
+)
 from motorlearn.models import Model, Trial, Values
 
 
@@ -16,13 +23,13 @@ class Run(NamedTuple):
     """Arrays of (parameter set, trial), for values of (parameter set, parameter)."""
 
     response: np.ndarray
-    variance: Any  # None for the noise-free learner
+    variance: Any  # for the noise-free learner, that of its random effects, or None
     states: Values
 
 
 def noise_free(model: Model, values: np.ndarray, person: People) -> Run:
-    """The learner without noise, on its own errors."""
-    return _as_numpy(_runner(model, act)(values, person))
+    """The learner without noise, on its own errors, with this person's likeliest biases."""
+    return _as_numpy(_runner(model, act_as_fitted)(values, person))
 
 
 def filtered(model: Model, values: np.ndarray, person: People) -> Run:
@@ -39,14 +46,17 @@ def trial_logliks(person: People, expected: np.ndarray, variance: Any) -> np.nda
 def draw_noise(model: Model, seed: Any, repeats: int, trials: int) -> tuple[Values, np.ndarray]:
     """Standard normal planning and execution noise, as (repeat, trial, ...).
 
+    A person's random effects are among the planning noise, in the row of their first trial.
     With one repeat, a longer schedule has the same noise on the trials that both share.
     """
     like = _noise_shapes(model)
-    *planning, execution = np.random.default_rng(seed).spawn(len(like) + 1)
+    own = [name for name in like if name not in model.random_effects]
+    streams = np.random.default_rng(seed).spawn(len(like) + 1)
+    execution = streams.pop(len(own))
     return (
         {
             name: stream.standard_normal((repeats, trials, *like[name]))
-            for name, stream in zip(like, planning, strict=True)
+            for name, stream in zip([*own, *model.random_effects], streams, strict=True)
         },
         execution.standard_normal((repeats, trials)),
     )
@@ -64,7 +74,9 @@ def _as_numpy(run: Run) -> Run:
 @lru_cache(maxsize=256)
 def _noise_shapes(model: Model) -> dict[str, tuple[int, ...]]:
     with jax.enable_x64(True):
-        like = jax.eval_shape(partial(no_noise, model), dict.fromkeys(model.parameter_names, 1.0))
+        params = dict.fromkeys(model.parameter_names, 1.0)
+        like = jax.eval_shape(partial(no_noise, model), params)
+        like |= {name: jax.eval_shape(model.start, params)[name] for name in model.random_effects}
     return {name: part.shape for name, part in like.items()}
 
 
@@ -90,7 +102,9 @@ def _runner(model: Model, loop: Any) -> Compiled:
 @lru_cache(maxsize=64)
 def _simulator(model: Model) -> Compiled:
     def respond(params: Values, person: People, draws: Any) -> Any:
-        return act(model, params, person, draws).response
+        planning, execution = dict(draws[0]), draws[1]
+        effects = {name: planning.pop(name)[0] for name in model.random_effects}
+        return act(model, params, person, (planning, execution), effects).response
 
     def simulate(wrap: Wrap, values: Any, person: People, draws: Any) -> Any:
         return wrap(jax.vmap(respond, (None, None, 0)))(*_set_up(model, values, person), draws)

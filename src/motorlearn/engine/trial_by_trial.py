@@ -60,16 +60,44 @@ def act_once(
     return blocks.as_arrays(following), Course(response, None, state)
 
 
-def act(model: Model, params: Values, person: People, draws: Any = None) -> Course:
+def act(
+    model: Model, params: Values, person: People, draws: Any = None, effects: Any = None
+) -> Course:
+    """`effects` has the person's values of the model's random effects, which are otherwise 0."""
+
     def one_trial(state: Values, inputs: tuple[People, Any]) -> tuple[Values, Course]:
         return act_once(model, params, state, *inputs)
 
-    return jax.lax.scan(one_trial, first_state(model, params), (person, draws))[1]
+    first: Values = {**first_state(model, params), **(effects or {})}
+    return jax.lax.scan(one_trial, first, (person, draws))[1]
+
+
+def act_as_fitted(model: Model, params: Values, person: People) -> Course:
+    """Without noise, and with the random effects that the person's responses make likeliest.
+
+    The variance is what the doubt about those effects adds to the curve.
+    """
+    if not model.random_effects:
+        return act(model, params, person)
+
+    def one_trial(belief: Belief, now: People) -> tuple[Belief, None]:
+        return predict_once(model, params, belief, now)[0], None
+
+    last, covariance = jax.lax.scan(one_trial, first_belief(model, params), person)[0]
+    effects = {name: last[name] for name in model.random_effects}
+    course, change = jax.linearize(lambda values: act(model, params, person, None, values), effects)
+    among = {i: {j: blocks.mirrored(covariance)[i][j] for j in effects} for i in effects}
+    slopes = blocks.columns_through(lambda v: change(v).response, blocks.identity(effects))
+    spread = blocks.columns_through(lambda v: change(v).response, among)
+    return course._replace(variance=sum((slopes[n] * spread[n]).sum(axis=1) for n in effects))
 
 
 def first_belief(model: Model, params: Values) -> Belief:
     state = first_state(model, params)
-    return state, jax.tree.map(jnp.zeros_like, blocks.outer(state, state))
+    covariance = jax.tree.map(jnp.zeros_like, blocks.outer(state, state))
+    for name in model.random_effects:
+        covariance[name][name] = blocks.identity(state)[name][name]
+    return state, covariance
 
 
 def predict_once(

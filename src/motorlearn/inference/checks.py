@@ -11,7 +11,7 @@ from motorlearn.inference.executor import Executor
 from motorlearn.inference.recipe import Recipe
 from motorlearn.inference.search import search
 from motorlearn.models import Layout
-from motorlearn.trials import orientation
+from motorlearn.trials import measured_response, orientation
 
 STRETCHES = 12
 ENOUGH_PEOPLE = 8
@@ -33,13 +33,14 @@ def _held_out(task: tuple[Recipe, Cohort, float]) -> pd.DataFrame:
     people = cohort.people
     count = people.measured.cumsum(axis=1)
     early = people.measured * (count <= (1 - share) * count[:, -1:])
-    objective = recipe.objective(people._replace(measured=early, response=people.response * early))
+    known = people._replace(measured=early, response=people.response * early)
+    objective = recipe.objective(known)
     values = objective.space.values(search(objective, recipe.seed).best.unit[:, None])
     rows = []
     for row in range(len(values)):
         person = people.take(row)
         seen, later = early[row] > 0, person.measured > early[row]
-        curve = noise_free(recipe.model, values[row], person).response[0]
+        curve = noise_free(recipe.model, values[row], known.take(row)).response[0]
         squared = (person.response - curve) ** 2
         if recipe.method == "likelihood":
             expected, variance, _ = filtered(recipe.model, values[row], person)
@@ -59,7 +60,7 @@ def predictive_checks(table: pd.DataFrame, predictions: pd.DataFrame) -> pd.Data
     """
     predictions = predictions.reindex(table.index)
     sign = orientation(table).to_numpy()
-    response = table["response"].mask(table["excluded"]).to_numpy()
+    response = measured_response(table).to_numpy()
     error = (response - predictions["predicted"].to_numpy()) / predictions[
         "predicted_sd"
     ].to_numpy()

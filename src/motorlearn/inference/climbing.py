@@ -46,7 +46,7 @@ def climb(
     converged = np.zeros(len(unit), dtype=bool)
     rows = np.flatnonzero(np.isfinite(loglik))
     for _ in range(most_steps):
-        step = _step(unit[rows], slope[rows], curvature[rows], damping[rows])
+        step = newton_step(unit[rows], slope[rows], curvature[rows], damping[rows])
         bend = np.einsum("rij,rj->ri", curvature[rows], step)
         promised = ((slope[rows] - bend / 2) * step).sum(axis=1)
         done = (np.abs(promised) < tolerance) & (damping[rows] <= SLIGHT_DAMPING)
@@ -83,7 +83,7 @@ def climb(
     return Summit(unit, loglik, converged)
 
 
-def _step(
+def newton_step(
     unit: np.ndarray, slope: np.ndarray, curvature: np.ndarray, damping: np.ndarray
 ) -> np.ndarray:
     """The damped Newton step. An axis that would leave the box stops at its wall."""

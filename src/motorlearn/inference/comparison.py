@@ -23,6 +23,18 @@ def compare(fits: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(table).sort_values(criteria[-1], kind="stable", ignore_index=True)
 
 
+def ranked_by(comparison: pd.DataFrame, own_fits: pd.DataFrame) -> pd.DataFrame:
+    """The comparison in the order of `corrected_bic`: that of each person's fit by likelihood.
+
+    Least squares counts correlated residuals as independent, and a mean curve or a pooled fit
+    takes differences between people for a further process. Their own BICs favour larger models.
+    """
+    shares = ["frequency", "protected_exceedance"]
+    own = compare(own_fits)[["model", "bic", "delta_bic", "best_by_bic", *shares]]
+    own = own.rename(columns=lambda name: name.replace("bic", "corrected_bic"))
+    return comparison.drop(columns=shares).merge(own, how="right")
+
+
 def random_effects(log_evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each model's expected share of the population, and its protected exceedance probability.
 

@@ -5,10 +5,14 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from motorlearn.inference.bootstrap import interval
+from motorlearn.inference.uncertainty import AT_A_BOUND, FIXED, NOT_IDENTIFIED
 
 COLUMNS = ["model", "parameter", "level", "reference", "difference", "lower", "upper", "differs"]
+COLUMNS += ["flag"]
+BOTH_AT_A_BOUND = "both at a bound"
 
 
 def contrasts(
@@ -16,31 +20,47 @@ def contrasts(
     parameters: pd.DataFrame,
     replicates: pd.DataFrame,
     wider: float = 1.0,
-    alone: bool = False,
+    freedom: float = np.inf,
+    own_intervals: bool | np.ndarray = False,
 ) -> pd.DataFrame:
     """Every pair of levels of each split parameter, such as `rate[b]` minus `rate[a]`.
 
     `parameters` has the estimates and flags, and `replicates` a column per parameter of resampled
-    or posterior values. `differs` says that the 95% interval excludes zero.
+    or posterior values, with `freedom` degrees of freedom. Where `own_intervals`, the replicates
+    cannot be relied on, and a level's own interval counts too. A parameter's intervals hold
+    together with 95% (Bonferroni), and `differs` says that one excludes zero.
     """
-    by_name = parameters.set_index("parameter")
+    by_name = parameters.assign(own=own_intervals).set_index("parameter")
     rows = []
-    for family, names in _families(list(by_name.index[by_name["flag"] != "fixed"])).items():
-        for reference, level in combinations(names, 2):
+    for family, names in _families(list(by_name.index[by_name["flag"] != FIXED])).items():
+        pairs = list(combinations(names, 2))
+        for reference, level in pairs:
             pair = by_name.loc[[reference, level]]
             difference = pair["estimate"].iloc[1] - pair["estimate"].iloc[0]
-            lower, upper = interval(difference, replicates[level] - replicates[reference], wider)
-            # A level brings its own interval where resamples cannot move it, on a ridge or a
-            # bound; and for one subject, whose replicates are only normal.
-            own = (pair["flag"] != "") | alone
-            if own.any():
-                below = (pair["estimate"] - pair["lower"]).where(own, 0).to_numpy()
-                above = (pair["upper"] - pair["estimate"]).where(own, 0).to_numpy()
-                lower = min(lower, difference - np.hypot(below[1], above[0]))
-                upper = max(upper, difference + np.hypot(above[1], below[0]))
+            ends = interval(difference, replicates[level] - replicates[reference], wider)
+            below = (pair["estimate"] - pair["lower"]).where(pair["own"], 0).to_numpy()
+            above = (pair["upper"] - pair["estimate"]).where(pair["own"], 0).to_numpy()
+            down = max(difference - ends[0], np.hypot(below[1], above[0]))
+            up = max(ends[1] - difference, np.hypot(above[1], below[0]))
+            together = special.stdtrit(freedom, 0.025 / len(pairs)) / special.stdtrit(
+                freedom, 0.025
+            )
+            lower, upper = difference - together * down, difference + together * up
+            differs = bool(lower > 0 or upper < 0)
+            flag = _flag(pair["flag"], differs)
+            if flag == BOTH_AT_A_BOUND:  # the bound hides any difference
+                lower = upper = np.nan
             labels = [name[len(family) + 1 : -1] for name in (level, reference)]
-            rows.append([model, family, *labels, difference, lower, upper, lower > 0 or upper < 0])
+            rows.append([model, family, *labels, difference, lower, upper, differs, flag])
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _flag(flags: pd.Series, differs: bool) -> str:
+    if flags.str.contains(AT_A_BOUND).all() and not differs:
+        return BOTH_AT_A_BOUND
+    return "; ".join(
+        flag for flag in (NOT_IDENTIFIED, AT_A_BOUND) if flags.str.contains(flag).any()
+    )
 
 
 def _families(names: Sequence[str]) -> dict[str, list[str]]:

@@ -4,14 +4,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from motorlearn.trials import drive, measured_response, orientation
+from motorlearn.trials import drive, is_direct, measured_response, orientation
 
 
 def mean_curves(table: pd.DataFrame, predictions: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """A row per group, trial and `series`, with its `mean` and the `margin` of a 95% band.
 
-    The series are `response`, the schedule (`drive`, and the shares that are `clamp` and `none`),
-    and each model's `curve`, states and `misfit`. Bands are over people, or one's own fit.
+    The series are `response`, `direct` (the response on such trials), the schedule (`drive`, and
+    the shares that are `clamp` and `none`), and each model's `curve`, states and `misfit`. Bands
+    are over people, or one's own fit.
     """
     sign = orientation(table).to_numpy()
     group = table["group"] if "group" in table else pd.Series("", table.index, name="group")
@@ -28,6 +29,9 @@ def mean_curves(table: pd.DataFrame, predictions: dict[str, pd.DataFrame]) -> pd
         ("", "clamp"): _summary((table["feedback"] == "clamp").to_numpy(float), cell),
         ("", "none"): _summary((table["feedback"] == "none").to_numpy(float), cell),
     }
+    if "response" in table and is_direct(table).any():
+        direct = table["response"].where(is_direct(table) & ~table["excluded"])
+        series["", "direct"] = _summary(direct.to_numpy() * sign, cell)
     for model, predicted in predictions.items():
         for name in (name for name in predicted if f"{name}_se" in predicted):
             mean, margin, people = _summary(column(name, model) * sign, cell)

@@ -36,6 +36,7 @@ TRIES = ((800, 0.99, 6), (1200, 0.997, 7))
 HIGHEST_R_HAT, LOWEST_ESS = 1.01, 400
 FEWEST_PEOPLE, MOST_PEOPLE = 3, 2000
 THINNED = 200
+NEAR_A_BOUND = 0.03  # as a share of the stretched range
 NOT_CONVERGED = "not converged"
 
 
@@ -62,11 +63,7 @@ def fit_hierarchy(
     if groups is None:
         groups, by_group = pd.Categorical([""] * count), []
     # A place is measured up to its ceiling, so what lies below a split parameter differs too.
-    by_group = [
-        p.name
-        for p in model.parameters
-        if by_group and (p.name in by_group or p.at_most in by_group or p.is_noise)
-    ]
+    by_group = [p.name for p in model.parameters if p.name in by_group or p.at_most in by_group]
     axes = [model.parameter_names[column] for column in space.free]
     labels = [[f"{a}[{g}]" if a in by_group else a for a in axes] for g in groups.categories]
     codes, names = pd.factorize(np.array(labels).T.ravel())
@@ -110,9 +107,13 @@ def fit_hierarchy(
     summary["flag"] = ""
     for codes in of_group:
         summary.loc[codes, "flag"] = flags[list(space.free)]
+    # Draws never lie on a bound, but a population may be pressed against one.
+    pressed = np.minimum(middle, 1 - middle).mean(axis=(0, 1)) < NEAR_A_BOUND
+    at_bound = summary.index.isin(of_group[pressed]) & (summary["flag"] == "")
+    summary.loc[at_bound, "flag"] = uncertainty.AT_A_BOUND
     summary.insert(0, "model", model.name)
     diagnostics.insert(0, "model", model.name)
-    differences = contrasts(model.name, summary.assign(flag=""), replicates)
+    differences = contrasts(model.name, summary, replicates)
     return Fitted(
         *_of_people(recipe, cohort, flags, values.reshape(-1, *values.shape[2:]), converged),
         contrasts=differences if converged else differences.iloc[:0],

@@ -1,4 +1,4 @@
-"""One set of parameters for many people, each on their own schedule.
+"""Fit many people at once, each on their own schedule: pooled, or by the levels of a split.
 
 People differ, so the pooled likelihood alone would give intervals that are far too narrow. They
 come from resampling the people instead.
@@ -10,29 +10,31 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from motorlearn.engine.people import LEVEL, Cohort, People, to_people
+from motorlearn.engine.people import Cohort, People, to_people
 from motorlearn.engine.scoring import Scorer, cohort_size
-from motorlearn.errors import InputError, unknown_name
+from motorlearn.errors import InputError
 from motorlearn.inference import bootstrap, profile
 from motorlearn.inference.climbing import climb
 from motorlearn.inference.constraints import scatter_of
 from motorlearn.inference.contrasts import contrasts
 from motorlearn.inference.executor import Executor
 from motorlearn.inference.fitting import Estimates, Fitted, estimate
+from motorlearn.inference.levels import strata_of
+from motorlearn.inference.mixed import Centres, fit_centres
 from motorlearn.inference.objective import Objective, neighbours
 from motorlearn.inference.recipe import Recipe
+from motorlearn.inference.space import Space
 from motorlearn.inference.tables import (
     criteria,
     parameters_table,
     predictions_table,
     squared_errors,
 )
+from motorlearn.inference.uncertainty import NOT_IDENTIFIED, named_flags
 from motorlearn.models import Layout, Model
-from motorlearn.models.splitting import split
 from motorlearn.trials import describe_source
 
 EVERYONE = "all"
-MOST_LEVELS = 12
 LANES_AT_ONCE = 50_000
 Score = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, ...]]
 
@@ -79,50 +81,18 @@ def _with_one_variance(
     return [part.T for part in (-total / 2 * (np.log(2 * np.pi * mse) + 1), *pooled)]
 
 
-def with_levels(table: pd.DataFrame, by: str) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """The table with each trial's level of the column `by`, and the levels as they appear."""
-    source = describe_source(table)
-    if by not in table:
-        raise InputError(f"{source}: {unknown_name('column', by, table.columns)}")
-    labels = table[by].astype("str").fillna("")
-    if (labels == "").any():
-        first = table[labels == ""].iloc[0]
-        raise InputError(
-            f"{source}, column '{by}': empty for subject '{first['subject']}' on trial "
-            f"{first['trial']}. Label every trial."
-        )
-    codes, levels = pd.factorize(labels)
-    if not 2 <= len(levels) <= MOST_LEVELS:
-        raise InputError(
-            f"{source}, column '{by}': there are {len(levels)} labels. "
-            f"Split by a column with 2 to {MOST_LEVELS}."
-        )
-    return table.assign(**{LEVEL: codes}), tuple(levels)
-
-
-def strata_of(table: pd.DataFrame) -> np.ndarray:
-    """Each person's level if it is theirs throughout, as a group is; otherwise 0 for everyone."""
-    levels = table.get(LEVEL, pd.Series(0, table.index)).groupby(table["subject"], sort=False)
-    return levels.first().to_numpy() * (levels.nunique() == 1).all()
-
-
-def split_by_level(
-    model: Model, names: list[str], table: pd.DataFrame, levels: tuple[str, ...]
-) -> Model:
-    """Groups always get their own noises, or a noisier group would seem to learn differently."""
-    between = strata_of(table).any()
-    chosen = (p.name for p in model.parameters if p.name in names or (between and p.is_noise))
-    return split(model, tuple(chosen), levels)
-
-
 def fit_pooled(
     table: pd.DataFrame,
     layout: Layout,
     recipe: Recipe,
     executor: Executor,
     resamples: int = bootstrap.RESAMPLES,
+    unsplit: Recipe | None = None,
 ) -> Fitted:
-    """The pooled fit of a model that may be split, with its contrasts."""
+    """The pooled fit of a model that may be split, with its contrasts.
+
+    Groups that share no parameter are fitted apart with `unsplit`, which is quicker and surer.
+    """
     model, people, strata = recipe.model, to_people(table, layout), strata_of(table)
     enough = np.bincount(strata).min() >= bootstrap.FEWEST_PEOPLE
     if not enough and (len(strata) > 1 or recipe.method != "likelihood"):
@@ -130,25 +100,45 @@ def fit_pooled(
             f"{describe_source(table)}: a pooled fit resamples people, and needs "
             f"{bootstrap.FEWEST_PEOPLE} in each group. Or fit one subject alone, by likelihood."
         )
-    [(unit, loglik, converged, values, ends, flags, _)] = executor.map(
-        f"Fitting {model.name}", estimate_pooled, [(recipe, people)]
-    )
     objective = _objective(recipe, people, np.ones((1, len(strata))))
     space = objective.space
-    if enough:
-        weights = bootstrap.resample(strata, resamples, recipe.seed)
+    is_split = ["[" in model.parameters[column].name for column in space.free]
+    is_apart = unsplit is not None and strata.any() and set(is_split) == {True}
+    solved = unsplit if unsplit and is_apart else recipe
+    members = (
+        1.0 * (strata == np.unique(strata)[:, None]) if is_apart else np.ones((1, len(strata)))
+    )
+    tasks = [(solved, people, row[None]) for row in members]
+    found = executor.map(f"Fitting {model.name}", _estimate, tasks)
+    pooled = Estimates(*map(np.concatenate, zip(*found, strict=True)))
+    group, column = _origins(model, solved.model)
+    axis = np.searchsorted(_objective(*tasks[0]).space.free, column)
+    free_axes = group[list(space.free)], axis[list(space.free)]
+    unit, converged = pooled.unit[free_axes][None], bool(pooled.converged.all())
+    ends, flags = pooled.ends[group, :, column].T[None], pooled.flags[group, column][None]
+    weights = bootstrap.resample(strata, resamples, recipe.seed)
+    if enough and any(is_split):
+        starts = [(*task, start) for task, start in zip(tasks, pooled.unit, strict=True)]
+        centres = executor.map(f"Fitting people's offsets in {model.name}", _centres, starts)
+        unit = np.stack([part.unit for part in centres])[free_axes][None]
+        refits = [
+            c.reweighted(weights[:, row > 0]) for c, row in zip(centres, members, strict=True)
+        ]
+        places = np.stack(refits)[free_axes[0], :, free_axes[1]].T
+        flags = _flagged_at(unit, space, flags)
+        converged = all(part.converged for part in centres)
+    elif enough:
         size = 2 * cohort_size(model)
-        tasks = [(recipe, people, weights[n : n + size], unit) for n in range(0, resamples, size)]
-        places = np.concatenate(executor.map(f"Resampling {model.name}", _refit, tasks))
-        wider = bootstrap.widening(len(strata), strata.max() + 1)
+        parts = [(recipe, people, weights[n : n + size], unit) for n in range(0, resamples, size)]
+        places = np.concatenate(executor.map(f"Resampling {model.name}", _refit, parts))
     else:  # one subject: the only uncertainty is that of their own trials
         generator = np.random.default_rng(recipe.seed)
         # Levels soak up the slow drift that they are judged against, so its estimate is too low.
         is_drift = [parameter.family == "planning_sd" for parameter in model.parameters]
-        cautious = space.unit(np.where(is_drift, ends[:, 1], values)[:, None])[:, 0]
+        cautious = space.unit(np.where(is_drift, ends[:, 1], pooled.values)[:, None])[:, 0]
         spread = profile.spread_at(objective, cautious).covariance()[0]
         places = np.clip(generator.multivariate_normal(unit[0], spread, 10 * resamples), 0, 1)
-        wider = 1.0
+    values, loglik = space.values(unit[:, None])[:, 0], objective.logliks(unit[:, None])[0]
     replicates = pd.DataFrame(space.values(places[None])[0], columns=model.parameter_names)
     parameters = parameters_table(recipe, [EVERYONE], values, ends, flags)
     if enough:
@@ -166,7 +156,11 @@ def fit_pooled(
     n = int(people.measured.sum())
     mse = squared_errors(cohort, predictions).sum() / n
     fits = criteria([EVERYONE], model.name, n, recipe.k, loglik, mse, converged)
-    differences = contrasts(model.name, parameters, replicates, wider, alone=not enough)
+    # Resamples stay put on a ridge or a bound, and one subject's replicates are only normal.
+    own = (parameters["flag"] != "").to_numpy() | (not enough)
+    freedom = len(strata) - strata.max() - 1 if enough else np.inf
+    wider = bootstrap.widening(len(strata), strata.max() + 1) if enough else 1.0
+    differences = contrasts(model.name, parameters, replicates, wider, freedom, own)
     return Fitted(parameters, fits, predictions, differences)
 
 
@@ -178,10 +172,38 @@ def _objective(recipe: Recipe, people: People, weights: np.ndarray) -> Objective
     return Objective(scorer, np.arange(len(weights)), space)
 
 
-@np.errstate(all="ignore")
+def _origins(model: Model, solved: Model) -> tuple[np.ndarray, np.ndarray]:
+    """For each parameter of `model`: the group that estimated it, and its column in `solved`."""
+    if model is solved:
+        return np.zeros(len(model.parameters), dtype=int), np.arange(len(model.parameters))
+    families = pd.Series([parameter.family for parameter in model.parameters])
+    column = pd.Index(solved.parameter_names).get_indexer(families)
+    return families.groupby(families).cumcount().to_numpy(), column
+
+
 def estimate_pooled(task: tuple[Recipe, People]) -> Estimates:
     recipe, people = task
-    return estimate(recipe, _objective(recipe, people, np.ones((1, len(people.real)))))
+    return _estimate((recipe, people, np.ones((1, len(people.real)))))
+
+
+@np.errstate(all="ignore")
+def _estimate(task: tuple[Recipe, People, np.ndarray]) -> Estimates:
+    return estimate(task[0], _objective(*task))
+
+
+def _centres(task: tuple[Recipe, People, np.ndarray, np.ndarray]) -> Centres:
+    recipe, people, weights, start = task
+    who = np.flatnonzero(weights[0])
+    space = _objective(recipe, people, weights).space.take(0 * who)
+    return fit_centres(Objective(Scorer(recipe.model, people, recipe.method), who, space), start)
+
+
+def _flagged_at(unit: np.ndarray, space: Space, pooled: np.ndarray) -> np.ndarray:
+    """What the pooled trials do not identify stays so; what is at a bound depends on `unit`."""
+    flags, free = pooled.copy(), list(space.free)
+    unidentified = np.array([[NOT_IDENTIFIED in flag for flag in pooled[0, free]]])
+    flags[:, free] = named_flags(space, unit, unidentified)
+    return flags
 
 
 @np.errstate(all="ignore")

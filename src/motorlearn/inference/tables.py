@@ -77,6 +77,8 @@ def predictions_table(
             change = course[1:] - course[0]
             columns[name] = course[0]
             columns[f"{name}_se"] = np.sqrt(np.abs((covariance[row] @ change * change).sum(axis=0)))
+        if run.variance is not None:
+            columns["curve_se"] = np.sqrt(columns["curve_se"] ** 2 + np.abs(run.variance[0]))
         if recipe.method == "likelihood" and recipe.predictions:
             expected, variance, _ = filtered(recipe.model, values[row, :1], person)
             columns |= {"predicted": expected[0], "predicted_sd": np.sqrt(variance)[0]}

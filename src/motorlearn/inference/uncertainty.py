@@ -12,6 +12,7 @@ from motorlearn.inference.constraints import Constraints, scatter_of
 from motorlearn.inference.objective import Objective, neighbours
 from motorlearn.inference.profile import FLAT, Spread
 from motorlearn.inference.search import ROUGH, Found
+from motorlearn.inference.space import Space
 from motorlearn.models import Model
 
 # The textbook cut-off of 3.84 for twice the fall in log-likelihood covers only 91% for the worst
@@ -67,11 +68,6 @@ def flags(objective: Objective, found: Found, ends: np.ndarray, spread: Spread) 
     """A flag per row and free parameter; empty where there is nothing to say."""
     space, unit = objective.space, found.best.unit
     free = list(space.free)
-    values = space.values(unit[:, None])[:, 0]
-    at_bound = (values == space.lower) | (values == space.upper)
-    for below, above in space.order:
-        at_bound[:, [below, above]] |= (values[:, below] == values[:, above])[:, None]
-
     whole_range = (ends[:, 0] <= space.lower[:, free]) & (ends[:, 1] >= space.upper[:, free])
     # A ridge: with those on a bound pinned there, the standard error dwarfs the whole range.
     pinned = np.where((unit <= 0) | (unit >= 1), 1e12, 1e-4)
@@ -84,6 +80,13 @@ def flags(objective: Objective, found: Found, ends: np.ndarray, spread: Spread) 
     is_scale = [space.parameters[column].is_logarithmic for column in free]
     spans_decades = is_scale & (ends[:, 1] > WIDEST_RATIO * ends[:, 0])
 
-    unidentified = whole_range | on_ridge | far_tie | spans_decades
+    return named_flags(space, unit, whole_range | on_ridge | far_tie | spans_decades)
+
+
+def named_flags(space: Space, unit: np.ndarray, unidentified: np.ndarray) -> np.ndarray:
+    values = space.values(unit[:, None])[:, 0]
+    at_bound = (values == space.lower) | (values == space.upper)
+    for below, above in space.order:
+        at_bound[:, [below, above]] |= (values[:, below] == values[:, above])[:, None]
     names = np.array(["", AT_A_BOUND, NOT_IDENTIFIED, f"{NOT_IDENTIFIED}; {AT_A_BOUND}"])
-    return names[at_bound[:, free] + 2 * unidentified]
+    return names[at_bound[:, list(space.free)] + 2 * unidentified]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from motorlearn.errors import InputError
 from motorlearn.trials import describe_source, drive, measured_response
+from motorlearn.trials.outliers import scatter
 
 FAR_ANGLE, FAR_SHARE = 120, 0.15
 TOO_LARGE, TOO_SMALL, TOO_STEADY = 20, 1 / 40, 1 / 300
@@ -21,9 +22,7 @@ def check_units(table: pd.DataFrame, cleaned: pd.DataFrame, has_bias: bool) -> N
     pushes, response = drive(table).abs(), measured_response(cleaned)
     push, is_normal = pushes.max(), table["feedback"] == "normal"
     size = response.abs().groupby(person).quantile(0.9).median()
-    known = response.dropna()
-    # The median absolute difference of two normal draws is 0.954 SD.
-    scatter = known.groupby(person[response.notna()]).diff().abs().median() / 0.954
+    sd = scatter(response, table["subject"]).median()
     # Until an error has been seen, a learner's output is 0.
     naive = (pushes > 0).groupby(person).cumsum() - (pushes > 0) == 0
     offset = response[naive].groupby(person[naive]).median().abs().median()
@@ -35,13 +34,13 @@ def check_units(table: pd.DataFrame, cleaned: pd.DataFrame, has_bias: bool) -> N
             f"{push:g}. Give angles relative to the target; for 0 to 360, say --wrap"
         )
     elif pushes[is_normal].max() == push > 0 and (
-        size > TOO_LARGE * push or (size < TOO_SMALL * push and 0 < scatter < TOO_STEADY * push)
+        size > TOO_LARGE * push or (size < TOO_SMALL * push and 0 < sd < TOO_STEADY * push)
     ):
         problem = (
             f"responses reach about {size:.3g}, under perturbations of {push:g}. Both must be in "
             "one unit (not percent and shares, or radians and degrees): scale one in a mapping"
         )
-    elif not has_bias and offset > np.fmax(push / 2, OFFSET_IN_SCATTERS * scatter):
+    elif not has_bias and offset > np.fmax(push / 2, OFFSET_IN_SCATTERS * sd):
         problem = (
             f"responses begin about {offset:.3g} from 0, where every learner starts. For gains, "
             "give the change of gain: response = gain - 1, and -0.3 for a step back of 30%. "

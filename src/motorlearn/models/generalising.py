@@ -48,13 +48,15 @@ def _angle_between(one: Any, other: Any) -> Any:
 @lru_cache(maxsize=64)
 def _over_targets(model: Model, form: str, directions: tuple[float, ...]) -> Model:
     targets = np.array(directions)
+    limits = (
+        f"Generalisation takes {MOST_TARGETS} targets, and its free form {MOST_ANGLES} angles. "
+        "Round 'target' to a coarser grid."
+    )
+    if len(targets) > MOST_TARGETS:
+        raise InputError(f"There are {len(targets):,} targets. {limits}")
     angles = np.unique(np.round(_angle_between(targets[:, None], targets), 1))[1:]
-    if len(targets) > MOST_TARGETS or (form == "free" and len(angles) > MOST_ANGLES):
-        raise InputError(
-            f"There are {len(targets)} targets, at {len(angles)} angles from each other. "
-            f"Generalisation takes {MOST_TARGETS} targets, and its free form {MOST_ANGLES} angles. "
-            "Round 'target' to a coarser grid."
-        )
+    if form == "free" and len(angles) > MOST_ANGLES:
+        raise InputError(f"The targets lie at {len(angles)} angles from each other. {limits}")
     free = {
         angle: Parameter(
             f"generalisation_{angle:g}", -1, 1, (0, 0.5), meaning="share learned there"

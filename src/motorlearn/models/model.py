@@ -11,6 +11,8 @@ from motorlearn.models.parameter import BIAS, EXECUTION_SD, PLANNING_SD, Paramet
 
 # Numbers or arrays by name: parameter values, a state, or noise.
 Values = Mapping[str, Any]
+# `Trial.target` where the table has none for a trial.
+UNKNOWN_TARGET = -1.0
 
 
 class Trial(NamedTuple):
@@ -60,6 +62,8 @@ class Model:
         uses_time: It reads the gaps where a table has them, though it runs without.
         summary: One sentence, for `motorlearn models` and the report's methods.
         source: The reference to cite.
+        random_effects: States, each a 1-D array, that never change and in each person start
+            as standard normal draws. The likelihood integrates them out.
         fingerprint: Set by `check_model` from what the functions compute, so that compiled code
             and checkpoints are not reused after an edit.
     """
@@ -80,6 +84,7 @@ class Model:
     summary: str = ""
     source: str = ""
     fingerprint: str = ""
+    random_effects: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         given = {parameter.family for parameter in self.parameters}

@@ -62,7 +62,7 @@ class Parameter:
 
     @property
     def is_noise(self) -> bool:
-        return self.family in ("planning_sd", "execution_sd")
+        return self.family in ("planning_sd", "execution_sd", "target_bias_sd")
 
 
 def retention(
@@ -89,6 +89,16 @@ PLANNING_SD = Parameter(
 # The floor keeps the likelihood finite when a response equals the first state exactly.
 EXECUTION_SD = Parameter(
     "execution_sd", 1e-3, 1e3, (0.7, 1.3), "sd", "response", meaning="noise in one movement"
+)
+TARGET_BIAS_SD = Parameter(
+    "target_bias_sd",
+    0,
+    1e3,
+    (0.3, 1.0),
+    "sd",
+    "response",
+    default=0,
+    meaning="spread of a person's constant biases at the targets",
 )
 BIAS = Parameter(
     "bias",

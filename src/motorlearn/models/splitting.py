@@ -15,16 +15,19 @@ from motorlearn.models.model import Model, Trial, Values
 from motorlearn.models.parameter import Parameter
 
 
+def sets_first_state(model: Model, name: str) -> bool:
+    usual = {parameter.name: parameter.typical[0] for parameter in model.parameters}
+    first, other = (
+        jax.tree.leaves(model.start(p)) for p in (usual, {**usual, name: usual[name] + 1})
+    )
+    return not all(map(np.array_equal, first, other))
+
+
 @lru_cache(maxsize=64)
 def split(model: Model, names: tuple[str, ...], levels: tuple[str, ...]) -> Model:
     """The model with these parameters split; `trial.level` is the position in `levels`."""
-
-    usual = {parameter.name: parameter.typical[0] for parameter in model.parameters}
     for name in names:
-        first, other = (
-            jax.tree.leaves(model.start(p)) for p in (usual, {**usual, name: usual[name] + 1})
-        )
-        if not all(map(np.array_equal, first, other)):
+        if sets_first_state(model, name):
             raise InputError(
                 f"'{name}' sets the first state, and cannot be split. Fit each person."
             )

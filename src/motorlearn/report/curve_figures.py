@@ -12,11 +12,16 @@ from matplotlib.ticker import MaxNLocator
 from motorlearn.report.style import DATA, WIDTH, band, legend_above, line_style, panels
 
 MOST_GROUPS = 8
+DIRECT: dict[str, Any] = {"color": "#8c6bb1", "marker": "+", "markersize": 3, "linestyle": ""}
 PHASES = {"perturbed": "#fbf0dc", "clamp": "#dfebf5", "no feedback": "#e4e4e4"}
 
 
 def series(curves: pd.DataFrame, name: str, model: str = "") -> pd.DataFrame:
     return curves[(curves["series"] == name) & (curves["model"] == model)]
+
+
+def is_direct(predictions: pd.DataFrame) -> pd.Series:
+    return predictions.get("instruction", pd.Series("", predictions.index)) == "direct"
 
 
 def groups_of(curves: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
@@ -49,6 +54,8 @@ def group_figure(curves: pd.DataFrame, styles: dict[str, int]) -> Figure:
         trial = response["trial"]
         band(ax, trial, response["mean"], response["margin"].where(response["people"] > 2), DATA)
         ax.plot(trial, response["mean"], ".", color=DATA, markersize=3, label="responses")
+        if (direct := series(rows, "direct"))["mean"].notna().any():
+            ax.plot(direct["trial"], direct["mean"], label="direct trials (not fitted)", **DIRECT)
         is_normal = series(rows, "clamp")["mean"].to_numpy() + series(rows, "none")["mean"] == 0
         drive = series(rows, "drive")["mean"].where(is_normal.to_numpy())
         ax.step(trial, drive, where="mid", color="#999999", linewidth=0.8, label="perturbation")
@@ -98,7 +105,10 @@ def people_figure(
         by_model = dict(list(predictions.groupby("model")))
         trials = by_model[next(iter(styles))]
         kept, excluded = trials[~trials["excluded"]], trials[trials["excluded"]]
+        kept, direct = kept[~is_direct(kept)], kept[is_direct(kept)]
         ax.plot(kept["trial"], kept["response"], ".", color="#999999", ms=2, rasterized=True)
+        if len(direct):
+            ax.plot(direct["trial"], direct["response"], label="direct", rasterized=True, **DIRECT)
         for model, index in styles.items():
             curve = by_model[model]["curve"]
             ax.plot(trials["trial"], curve, label=model, linewidth=1.1, **line_style(index))

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
-from motorlearn.report.curve_figures import groups_of, series, shade_phases
+from motorlearn.report.curve_figures import groups_of, is_direct, series, shade_phases
 from motorlearn.report.style import COLOURS, DATA, WIDTH, band, legend_above, log_scale, panels
 from motorlearn.results.fit import ModelCard
 
@@ -48,9 +48,8 @@ def comparison_figure(fits: pd.DataFrame, comparison: pd.DataFrame, criterion: s
     each.set_xscale("symlog", linthresh=10)
     each.xaxis.set_major_formatter("{x:g}")
     each.set_xlim(left=-0.5)
-    each.set(
-        xlabel=f"{criterion.upper()} above the person's best model (linear to 10, then logarithmic)"
-    )
+    name = criterion.removeprefix("corrected_").upper()
+    each.set(xlabel=f"{name} above the person's best model (linear to 10, then logarithmic)")
     each.set_yticks(range(len(models)), models)
     each.invert_yaxis()
     wins.bar_label(
@@ -77,7 +76,7 @@ def residuals_figure(predictions: pd.DataFrame, curves: pd.DataFrame, model: str
         ax.set(title=group, xlabel="Trial", ylabel="Response − curve")
 
     trials = predictions[(predictions["model"] == model) & ~predictions["excluded"]]
-    trials = trials.dropna(subset=["response", "curve"])
+    trials = trials[~is_direct(trials)].dropna(subset=["response", "curve"])
     person = pd.factorize(trials["subject"])[0]
     if "predicted" in trials:
         residual = (trials["response"] - trials["predicted"]) / trials["predicted_sd"]

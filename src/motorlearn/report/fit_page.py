@@ -39,7 +39,11 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _contrasts(result: FitResult) -> Iterator[Part]:
-    yield Table(result.contrasts, "Each level minus its reference, with a 95% interval.")
+    yield Table(
+        result.contrasts,
+        "Each level minus its reference. The 95% intervals of one parameter hold together. A flag "
+        "says that one of the two values, or both, is at a bound or not identified.",
+    )
 
 
 def _sampling(result: FitResult) -> Iterator[Part]:
@@ -73,6 +77,10 @@ def _curve(result: FitResult) -> Iterator[Part]:
 
 def _comparison(result: FitResult) -> Iterator[Part]:
     table = result.comparison
+    is_corrected = result.criterion == "corrected_bic"
+    if is_corrected:
+        table = table.drop(columns=table.filter(regex="(delta|best_by)_(aicc?|bic)").columns)
+        table = table.rename(columns=lambda name: name.replace("_corrected", ""))
     headings = {
         **{f"delta_{name.lower()}": f"Δ{name}" for name in ("AIC", "AICc", "BIC", "WAIC")},
         **{f"best_by_{name.lower()}": f"best by {name}" for name in ("AIC", "BIC", "WAIC")},
@@ -88,10 +96,12 @@ def _comparison(result: FitResult) -> Iterator[Part]:
         "Criteria are summed over people and given above the best; lower is better. Share is the "
         "estimated part of the population that follows each model, and protected exceedance the "
         "probability that it is the commonest. The best of these models may still fit badly: "
-        "see the residuals.",
+        "see the residuals."
+        + " These figures come from fitting each person by likelihood."
+        * is_corrected,
     )
-    if table["people"].iloc[0] > 1:
-        figure = comparison_figure(result.fits, table, result.criterion)
+    if table["people"].iloc[0] > 1 and result.criterion in result.fits:
+        figure = comparison_figure(result.fits, result.comparison, result.criterion)
         yield Picture("comparison", figure, "Each dot is one person.")
 
 
@@ -145,16 +155,15 @@ def _states(result: FitResult, model: str, rank: int) -> Iterator[Part]:
 
 def _people(result: FitResult) -> Iterator[Part]:
     styles = dict(list(_styles(result).items())[:MODELS_PER_PERSON])
-    fits = result.fits.dropna(subset="loglik").sort_values(result.criterion, kind="stable")
-    winners = fits.drop_duplicates("subject").set_index("subject")["model"]
     subjects = result.predictions["subject"].unique()
     predictions = result.predictions[result.predictions["subject"].isin(subjects[:MOST_ROWS])]
     people = [(str(name), rows) for name, rows in predictions.groupby("subject", sort=False)]
     caption = "Responses and noise-free curves."
-    if len(result.models) > 1 and not result.run.options["pool"]:
-        caption += f" Each title names the person's best model by {result.criterion.upper()}."
-    else:
-        winners = winners.iloc[:0]
+    winners = pd.Series(dtype="str")
+    if len(result.models) > 1 and result.criterion in result.fits:
+        fits = result.fits.dropna(subset="loglik").sort_values(result.criterion, kind="stable")
+        winners = fits.drop_duplicates("subject").set_index("subject")["model"]
+        caption += " Each title names the person's best model."
     if len(result.models) > MODELS_PER_PERSON:
         caption += f" The group's best {MODELS_PER_PERSON} models are drawn."
 

@@ -61,8 +61,8 @@ class FitResult(Result):
 
     @property
     def criterion(self) -> str:
-        """The column by which models are ranked: "bic", or "waic" for hierarchical fits."""
-        return "waic" if "waic" in self.fits else "bic"
+        """The column by which models are ranked: "bic", "corrected_bic" or "waic"."""
+        return next(name for name in ("waic", "corrected_bic", "bic") if name in self.comparison)
 
     @property
     def best(self) -> str:
@@ -81,7 +81,8 @@ class FitResult(Result):
             return self.contrasts
         if len(self.comparison) == 1:
             return self.typical_estimates(self.best)
-        wanted = ["delta_aic", f"delta_{self.criterion}", f"best_by_{self.criterion}"]
+        wanted = ["delta_aic"] * (self.criterion == "bic")
+        wanted += [f"delta_{self.criterion}", f"best_by_{self.criterion}"]
         columns = ["model", "k", *wanted, "protected_exceedance", "held_out_loglik"]
         table = self.comparison[[column for column in columns if column in self.comparison]]
         return table.round({c: 3 if c == "protected_exceedance" else 1 for c in columns[2:]})
@@ -114,6 +115,7 @@ class FitResult(Result):
         return [
             *fit_findings.differences(self.contrasts, self.best, options["by"]),
             *fit_findings.ranking(self.comparison, self.criterion, options),
+            *fit_findings.held_out(self.fits, options["method"]),
             *fit_findings.estimates(estimates[estimates["model"] == self.best], groups),
             *fit_findings.misses(self.checks, self.best),
             *fit_findings.cautions(self.fits, self.exclusions, self.failures),

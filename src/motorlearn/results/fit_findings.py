@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
+from scipy import special
 
 from motorlearn.errors import listing
 from motorlearn.results.result import counted, number
@@ -11,15 +12,17 @@ from motorlearn.results.result import counted, number
 # A difference in BIC of 6 is odds of 20 to 1.
 CLEAR_LEAD = 6
 CLEAR_EXCEEDANCE = 0.95
-MOST_GROUPS = 4
+MOST_GROUPS, MOST_CONTRASTS = 4, 12
+FEWEST_FOR_TEST = 3
 
 
 def ranking(comparison: pd.DataFrame, criterion: str, options: Mapping[str, Any]) -> list[str]:
-    first, name = comparison.iloc[0], criterion.upper()
-    best, people = first["model"], int(first["people"])
-    whom = counted(people, "mean curve") if options["mean"] else counted(people, "person", "people")
-    whom = "all trials pooled" if options["pool"] else whom
+    first, name = comparison.iloc[0], criterion.removeprefix("corrected_").upper()
+    best, people = first["model"], int(comparison[f"best_by_{criterion}"].sum())
+    whom = counted(people, "person", "people")
     if len(comparison) == 1:
+        whom = counted(people, "mean curve") if options["mean"] else whom
+        whom = "all trials pooled" if options["pool"] else whom
         return [f"The {best} learner was fitted to {whom}; no other was compared with it."]
     second = comparison.iloc[1]
     lead = f"{second[f'delta_{criterion}']:,.1f}"
@@ -44,15 +47,27 @@ def ranking(comparison: pd.DataFrame, criterion: str, options: Mapping[str, Any]
         sentences.append(
             f"Counted by people, {wins.idxmax()} leads: it is the best for {wins.max()}."
         )
-    if options["mean"] or options["pool"]:
-        sentences.append(
-            "Differences between people can favour the more flexible model here: "
-            "to choose a learner, fit each person."
-        )
-    if "held_out_loglik" in comparison:
-        predictor = comparison.loc[comparison["held_out_loglik"].idxmax(), "model"]
-        sentences.append(f"The held-out later trials are predicted best by {predictor}.")
+    if criterion == "corrected_bic":
+        sentences.append("This ranking comes from fitting each person by likelihood.")
     return sentences
+
+
+def held_out(fits: pd.DataFrame, method: str) -> list[str]:
+    """A winner needs a paired t-test against each rival; or, with few people, odds of 20 to 1."""
+    if "held_out_loglik" not in fits or fits["model"].nunique() < 2:
+        return []
+    scores = fits.pivot(index="subject", columns="model", values="held_out_loglik").dropna()
+    best = scores.sum().idxmax()
+    leads = scores.drop(columns=best).rsub(scores[best], axis=0)
+    if len(scores) >= FEWEST_FOR_TEST:
+        is_clear = leads.mean() > special.stdtrit(len(scores) - 1, 0.975) * leads.sem()
+    else:
+        is_clear = (leads.sum() > CLEAR_LEAD / 2) & (method == "likelihood")
+    if is_clear.all():
+        return [f"The held-out later trials are predicted best by {best}."]
+    return [
+        f"The held-out later trials do not tell {best} from {listing(leads.columns[~is_clear])}."
+    ]
 
 
 def differences(contrasts: pd.DataFrame | None, best: str, by: str) -> list[str]:
@@ -60,20 +75,31 @@ def differences(contrasts: pd.DataFrame | None, best: str, by: str) -> list[str]
         return []
     model = best if (contrasts["model"] == best).any() else contrasts["model"].iloc[0]
     rows = contrasts[contrasts["model"] == model]
-    sentences = []
-    for row in rows.head(12).itertuples():
-        interval = f"95% interval {number(row.lower)} to {number(row.upper)}"
-        if row.differs:
-            claim = f"is {'higher' if row.difference > 0 else 'lower'} in {by} {row.level} than in"
-        else:
-            claim = f"is not shown to differ between {by} {row.level} and"
-        sentences.append(
-            f"In {model}, {row.parameter} {claim} {row.reference}: "
-            f"{row.level} minus {row.reference} is {number(row.difference)} ({interval})."
-        )
-    if len(rows) > 1:
-        sentences.append(f"These {len(rows)} intervals are not corrected for their number.")
+    sentences = [_difference(row, by) for row in rows.head(MOST_CONTRASTS).itertuples()]
+    if len(rows) > MOST_CONTRASTS:
+        sentences.append(f"The other {len(rows) - MOST_CONTRASTS} are in contrasts.csv.")
+    if model != best:
+        sentences.append(f"But {best} fits better than {model}: contrast its parameters instead.")
     return sentences
+
+
+def _difference(row: Any, by: str) -> str:
+    lead = f"In {row.model}, {row.parameter}"
+    if row.flag.startswith("both"):
+        return (
+            f"{lead} sits at a bound in both {by} {row.level} and {row.reference}, so their "
+            "contrast means nothing."
+        )
+    if row.differs:
+        claim = f"is {'higher' if row.difference > 0 else 'lower'} in {by} {row.level} than in"
+    else:
+        claim = f"is not shown to differ between {by} {row.level} and"
+    doubt = f"; at least one of the two is {row.flag.replace(';', ' or')}" if row.flag else ""
+    interval = f"95% interval {number(row.lower)} to {number(row.upper)}{doubt}"
+    return (
+        f"{lead} {claim} {row.reference}: {row.level} minus {row.reference} is "
+        f"{number(row.difference)} ({interval})."
+    )
 
 
 def estimates(rows: pd.DataFrame, groups: pd.Series | None = None) -> list[str]:

@@ -13,7 +13,9 @@ from motorlearn.experiments.planning.scenario import InTask, Scenario, Schedule
 from motorlearn.inference.bootstrap import FEWEST_PEOPLE, RESAMPLES
 from motorlearn.inference.comparison import random_effects
 from motorlearn.inference.executor import Executor
-from motorlearn.inference.pooling import fit_pooled, split_by_level, with_levels
+from motorlearn.inference.levels import differing, with_levels
+from motorlearn.inference.pooling import fit_pooled
+from motorlearn.models.splitting import split
 from motorlearn.results.fit_findings import CLEAR_EXCEEDANCE, CLEAR_LEAD
 
 PILOT_PER_GROUP = 96
@@ -105,9 +107,11 @@ class GroupTest:
 
     def contrast(self, trials: pd.DataFrame, resamples: int, executor: Executor) -> pd.Series:
         table, levels = with_levels(trials, "group")
-        model = split_by_level(self.scenario.models[0], [self.parameter], table, levels)
-        recipe = replace(self.scenario.recipe(model), intervals=True)
-        contrasts = fit_pooled(table, self.scenario.layout, recipe, executor, resamples).contrasts
+        whole = replace(self.scenario.recipe(self.scenario.models[0]), intervals=True)
+        names = differing(whole, [self.parameter], shared=(), between_people=True)
+        recipe = replace(whole, model=split(whole.model, names, levels))
+        layout = self.scenario.layout
+        contrasts = fit_pooled(table, layout, recipe, executor, resamples, whole).contrasts
         assert contrasts is not None
         return contrasts.set_index("parameter").loc[self.parameter]
 

@@ -1,0 +1,144 @@
+"""The comparisons and contrasts that `fit` reports."""
+
+from functools import partial
+
+import pandas as pd
+
+import motorlearn as ml
+from false_findings import Cell
+from false_findings.worlds import channels_only, people, with_lapses
+from motorlearn import Design, Phase
+
+RECOVERY = "spontaneous-recovery"
+STEPS = [("baseline", 32, 0), ("learning", 96, 30), ("washout", 16, 0), ("again", 48, 30)]
+
+
+def design(targets=(90,), **changes):
+    """A rotation twice, with an unfinished washout between. Everyone has one shuffle."""
+    phases = [Phase(name=n, trials=t, perturbation=size, **changes) for n, t, size in STEPS]
+    return Design(phases=phases, targets=list(targets), gap=4)
+
+
+TARGETS, GAPS, CHANNELS = design([0, 90, 180, 270]), design(gap=[3, 9, 27]), design(channel="1/4")
+SECOND_RATE, GENERALISES, TIMED = (
+    "a second rate wins",
+    "generalisation wins",
+    "a timed learner wins",
+)
+WORDS = {SECOND_RATE: ["two-rate"], GENERALISES: ["gaussian"], TIMED: ["timed", "trace"]}
+
+
+def comparison(world, tests, seed, **options):
+    """A model wins if the conclusion says that it fits best."""
+    result = ml.fit(world(seed), **options)
+    said = " ".join(result.conclusion())
+    winner = result.best if " learner fits best" in said else ""
+    calls = {test: any(word in winner for word in WORDS[test]) for test in tests}
+    if "hold_out" in options:
+        calls["a second rate predicts best"] = "predicted best by two-rate" in said
+    return calls
+
+
+def check(world, model, seed):
+    said = " ".join(ml.fit(world(seed), model).conclusion())
+    return {"the true learner mispredicts": "still mispredicts" in said}
+
+
+def contrast(worlds, model, names, seed, **options):
+    groups = [world(len(worlds) * seed + n).assign(group=str(n)) for n, world in enumerate(worlds)]
+    trials = pd.concat(groups).assign(subject=lambda table: table["group"] + table["subject"])
+    if options.get("by") == "half":
+        trials["half"] = trials["trial"] > trials["trial"].max() / 2
+    rows = ml.fit(trials, model, split=names, **options).contrasts
+    return {f"{name} differs": rows["differs"][rows["parameter"] == name].any() for name in names}
+
+
+def world(design, model="single-rate", values=None, then=None, **how):
+    def simulate(seed):
+        trials = people(design, model, seed, values, **{"differ": True, "subjects": 8} | how)
+        return then(trials, seed) if then else trials
+
+    return simulate
+
+
+def compared(name, world, tests=(SECOND_RATE,), present=False, **options):
+    return Cell(name, partial(comparison, world, tests, **options), present)
+
+
+def contrasted(name, worlds, names, model="single-rate", present=False, **options):
+    return Cell(name, partial(contrast, worlds, model, names, **options), present)
+
+
+def on_channels(trials, seed):
+    return channels_only(trials)
+
+
+def rates(design, **how):
+    """Two groups of 12 who differ in rate, and whose retentions come from one population."""
+    return [world(design, values={"rate": rate}, subjects=12, **how) for rate in (0.2, 0.1)]
+
+
+DRIFTING = world(RECOVERY, values={"planning_sd": 1})
+CELLS = [
+    compared("one rate, lapses", world(RECOVERY, then=with_lapses)),
+    compared("one rate, channels only", world(CHANNELS, then=on_channels)),
+    compared("one rate, `--hold-out`", DRIFTING, hold_out=0.25),
+    compared("one rate, least squares", DRIFTING, method="least-squares"),
+    compared("one rate, `--mean`", world(RECOVERY), mean=True),
+    compared("one rate, `--pool`", world(design()), pool=True),
+    compared("one rate, mixed gaps", world(GAPS, subjects=6), [SECOND_RATE, TIMED]),
+    compared("two rates, mixed gaps", world(GAPS, "two-rate", subjects=6), [TIMED]),
+    compared(
+        "`saturating`, mixed gaps", world(GAPS, "saturating", subjects=6), [SECOND_RATE, TIMED]
+    ),
+    compared(
+        "one rate, biases per target",
+        world(TARGETS, bias_sd=1.2, subjects=6),
+        [SECOND_RATE, GENERALISES],
+    ),
+    Cell("one rate", partial(check, world(RECOVERY, subjects=12), "single-rate")),
+    Cell(
+        "one rate, biases per target, few people",
+        partial(check, world(TARGETS, bias_sd=1.2, subjects=4), "single-rate"),
+    ),
+    contrasted("groups whose rates differ", rates(design()), ["retention"]),
+    contrasted(
+        "groups whose rates differ, lapses", rates(RECOVERY, then=with_lapses), ["retention"]
+    ),
+    contrasted(
+        "groups whose rates differ, channels only", rates(CHANNELS, then=on_channels), ["retention"]
+    ),
+    contrasted(
+        "groups whose retentions differ",
+        [world(design(), values={"retention": r}, subjects=12) for r in (0.99, 0.92)],
+        ["rate"],
+    ),
+    contrasted("four like groups", [world(design(), subjects=6)] * 4, ["rate", "retention"]),
+    contrasted(
+        "two halves of like trials",
+        [world(design(), subjects=12)],
+        ["rate", "retention"],
+        by="half",
+    ),
+    contrasted(
+        "like groups with two rates",
+        [world(RECOVERY, "two-rate", subjects=12)] * 2,
+        ["retention_slow", "rate_fast"],
+        "two-rate",
+    ),
+    compared("two rates", world(RECOVERY, "two-rate"), present=True),
+    compared(
+        "two rates, least squares",
+        world(RECOVERY, "two-rate"),
+        present=True,
+        method="least-squares",
+    ),
+    compared("`two-rate-timed`", world(GAPS, "two-rate-timed", subjects=6), [TIMED], True),
+    compared(
+        "narrow generalisation, biases per target",
+        world(TARGETS, "single-rate+gaussian", bias_sd=1.2, subjects=6),
+        [GENERALISES],
+        True,
+    ),
+    contrasted("groups whose rates differ", rates(design()), ["rate"], present=True),
+]

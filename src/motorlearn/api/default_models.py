@@ -1,0 +1,76 @@
+"""The learners that `fit` tries when the user names none."""
+
+import pandas as pd
+
+from motorlearn.engine.people import layout_of, obstacle
+from motorlearn.models import Model, generalising
+from motorlearn.models.catalogue import USUAL
+from motorlearn.models.error_trace import error_trace
+from motorlearn.models.two_rate_timed import two_rate_timed
+from motorlearn.trials import measured_response
+
+# A gap differs if it is this many times a person's median, or as much shorter.
+DIFFERENT = 1.5
+# One long break shows forgetting. A trace needs this share of the gaps to differ.
+SHARE_FOR_TRACE = 0.1
+# Time grows with the square of the number of targets.
+MOST_TARGETS = 24
+FEWEST_TRIALS = 40
+
+
+def default_models(table: pd.DataFrame, for_mean: bool) -> tuple[list[Model], list[str]]:
+    """One and two rates, and their timed and generalising forms where the table can show those.
+
+    Also gives a sentence for each kind that the table calls for but does not allow.
+    """
+    if measured_response(table).groupby(table["subject"]).count().median() < FEWEST_TRIALS:
+        return list(USUAL), []
+    notes = []
+    timed = _timed(table)
+    if timed and (problem := obstacle(timed[0], table)):
+        notes.append(f"The gaps vary, but no timed learner was tried: {problem}")
+        timed = []
+    if not has_several_targets(table):
+        return [*USUAL, *timed], notes
+    if problem := _why_no_generalisation(table, for_mean):
+        notes.append(f"There are several targets, but no generalising learner was tried: {problem}")
+        return [*USUAL, *timed], notes
+    return [*USUAL, *map(generalising, [*USUAL, *timed])], notes
+
+
+def has_several_targets(table: pd.DataFrame) -> bool:
+    """Does anyone move to more than one target?"""
+    return "target" in table and bool(
+        _directions(table).groupby(table["subject"]).nunique().max() > 1
+    )
+
+
+def shares_targets(table: pd.DataFrame) -> bool:
+    """Does everyone in a group have the same target on each trial?"""
+    keys = [table[name] for name in table.columns.intersection(["group", "trial"])]
+    return bool(_directions(table).groupby(keys).nunique().max() <= 1)
+
+
+def _directions(table: pd.DataFrame) -> pd.Series:
+    return (table["target"] % 360).round(3) % 360
+
+
+def _timed(table: pd.DataFrame) -> list[Model]:
+    if "iti" not in table:
+        return []
+    gaps = table["iti"].where(table["subject"].duplicated())
+    ratio = gaps / gaps.groupby(table["subject"]).transform("median")
+    differs = ((ratio >= DIFFERENT) | (ratio <= 1 / DIFFERENT)).groupby(table["subject"]).mean()
+    share = differs.median()
+    return [two_rate_timed] * bool(share > 0) + [error_trace] * bool(share >= SHARE_FOR_TRACE)
+
+
+def _why_no_generalisation(table: pd.DataFrame, for_mean: bool) -> str | None:
+    if (count := len(layout_of(table).targets)) > MOST_TARGETS:
+        return (
+            f"with {count:,} of them it is slow. Round 'target' to {MOST_TARGETS} directions, or "
+            "ask for one, such as two-rate+gaussian."
+        )
+    if for_mean and not shares_targets(table):
+        return "people met them in different orders, which a mean curve hides."
+    return obstacle(generalising(USUAL[0]), table)
