@@ -1,6 +1,7 @@
 """Do the directional models recover the truth on Huang & Shadmehr's experiment 2?
 
-Each study is 31 people with 5 mm of noise, on a newly drawn sequence.
+Each study is 31 people with 5 mm of noise, on a newly drawn sequence. How often an effect of the
+gap is called, rightly or not, is measured in `false_findings/directional.py`.
 
     python benchmarks/directional.py [STUDIES]
 """
@@ -10,21 +11,29 @@ import sys
 import pandas as pd
 
 import motorlearn
-from motorlearn import Executor
-from motorlearn.papers.huang.recovery import miss_in_experiment_1
 
 TRACE_TIME = 3.77
-THEORIES = ["directional-before", "directional-after"]
 
 
-def study(truth, models, seed):
-    people = motorlearn.simulate("hs-experiment-2", truth, subjects=31, seed=seed)
-    return motorlearn.fit(people, models, seed=seed)
+def study(model, seed):
+    people = motorlearn.simulate("hs-experiment-2", model, subjects=31, seed=seed)
+    return motorlearn.fit(people, model, seed=seed)
+
+
+def miss_in_experiment_1(model, seed):
+    """The largest error of the predicted learning index, over bins and gaps."""
+    true = motorlearn.simulate("hs-experiment-1", model, {"execution_sd": 0}, seed=seed)
+    predicted = motorlearn.predict_directional(study(model, seed), true)
+    one, other = (
+        motorlearn.analyze(trials).learning_index.pivot_table("learning_index", "bin", "gap")
+        for trials in (predicted, true)
+    )
+    return (one - other).abs().max(axis=None)
 
 
 def main(studies):
     trace = "directional-trace"
-    found = pd.DataFrame(study(trace, [trace], n).parameters.iloc[-1] for n in range(studies))
+    found = pd.DataFrame(study(trace, n).parameters.iloc[-1] for n in range(studies))
     covered = (found["lower"] <= TRACE_TIME) & (found["upper"] >= TRACE_TIME)
     print(
         f"Trace time: {found['estimate'].mean():.2f} ± {found['estimate'].std():.2f} s, mean "
@@ -32,13 +41,8 @@ def main(studies):
         flush=True,
     )
     for model in ("directional-after", trace):
-        misses = pd.Series(miss_in_experiment_1(model, n, Executor()) for n in range(studies // 10))
+        misses = pd.Series(miss_in_experiment_1(model, n) for n in range(max(studies // 10, 5)))
         print(f"{model} misses experiment 1 by {misses.median():.3f} (worst {misses.max():.3f})")
-    for truth in THEORIES:
-        fits = pd.concat(study(truth, THEORIES, n).fits for n in range(studies // 10))
-        fits = fits.assign(rises=fits["slope_p"] < 0.05, best=fits["best_in_resamples"] > 0.5)
-        print(f"\nOf {studies // 10} studies simulated from {truth}:")
-        print(fits.groupby("model")[["rises", "best"]].sum(), flush=True)
 
 
 if __name__ == "__main__":

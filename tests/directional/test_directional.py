@@ -83,7 +83,11 @@ def test_the_two_theories_are_told_apart_both_ways(truth, rival):
     result = fit(people(truth, 31), truth, rival)
     fits = result.fits.set_index("model")
     assert result.best == truth
-    assert fits.loc[truth, "slope_p"] == 0
+    assert fits.loc[truth, "raw_slope_p"] == 0
+    assert fits.loc[truth, "slope_p"] < 0.01
+    assert list(fits["preferred"]) == [True, False]
+    assert f"The evidence favours {truth}," in result.findings()[0]
+    assert result.gaps.query("model == @truth and quantity == 'sensitivity'")["lower"].max() > 1
     assert fits.loc[rival, "slope_p"] > 0.05
 
     row, curve = fits.loc[truth], result.predictions.query("model == @truth")
@@ -111,6 +115,28 @@ def test_real_imperfections_leave_the_estimate_alone():
     shift = (estimates(result) - estimates(expected)).to_numpy() / expected.parameters["se"]
     assert shift.abs().max() < 1
     np.testing.assert_allclose(result.gaps["gap"].unique(), GAPS, atol=0.05)
+
+
+def test_direct_trials_are_unmeasured():
+    trials = people()
+    direct = trials["trial"] % 10 == 0
+    told = trials.assign(instruction=np.where(direct, "direct", "free"))
+    told.loc[direct, "error_x"] += 0.01
+    result = fit(told, TRACE)
+    expected = fit(trials.assign(error_x=trials["error_x"].mask(direct)), TRACE)
+    np.testing.assert_allclose(estimates(result), estimates(expected))
+    assert result.exclusions.empty
+
+
+def test_a_wild_reach_is_told_from_a_catch_trial_by_the_force_alone():
+    trials = people(execution_sd=0.001)
+    catch = trials.query("kind == 'catch' and trial > 400").index[0]
+    trials.loc[catch + 1, "error_x"] += 0.04
+    trials = trials[
+        ["subject", "trial", "target", "iti", "error_x", "error_y", "force_x", "force_y"]
+    ]
+    assert list(fit(trials, AFTER).exclusions["trial"]) == [catch + 2]
+    assert fit(trials, AFTER, keep_outliers=True).exclusions.empty
 
 
 def test_errors_measured_only_across_the_reach_give_the_same_learner():

@@ -14,10 +14,11 @@ from motorlearn.inference.directional.tables import fit_group
 from motorlearn.inference.executor import Executor
 from motorlearn.models.directional import DIRECTIONAL, KINDS, DirectionalModel, Grid
 from motorlearn.models.parameter import TRACE_TIME
-from motorlearn.results.directional import DirectionalResult
+from motorlearn.results.directional import LEVEL, DirectionalResult
 from motorlearn.results.result import counted
 from motorlearn.results.run import Run
-from motorlearn.trials import describe_source
+from motorlearn.trials import describe_source, is_direct
+from motorlearn.trials.outliers import RULE
 
 NEEDS = ["target", "iti", *sequence.ERROR, *sequence.FORCE]
 
@@ -85,7 +86,7 @@ def fit_directional(
         **tables,
         exclusions=pd.concat([given, *wild], ignore_index=True),
         resamples=RESAMPLES,
-        methods=_methods(run, chosen, sequences),
+        methods=_methods(run, chosen, sequences, int(is_direct(table).sum())),
         references=tuple({model.source for model in chosen}),
     )
 
@@ -197,7 +198,10 @@ def _sequence_of(
 
 
 def _methods(
-    run: Run, models: list[DirectionalModel], sequences: dict[str, tuple[Grid, sequence.Shared]]
+    run: Run,
+    models: list[DirectionalModel],
+    sequences: dict[str, tuple[Grid, sequence.Shared]],
+    direct: int,
 ) -> tuple[str, ...]:
     sentences = [
         f"{'Simulated data' if run.simulated else 'Data'} were analysed with motorlearn "
@@ -218,13 +222,30 @@ def _methods(
         if shared.reversed:
             whom = counted(shared.reversed, "person", "people")
             sentences.append(f"Errors and forces of {whom} with the opposite field were reversed.")
-    return (
-        *sentences,
+    if direct:
+        sentences.append(f"{counted(direct, 'direct trial')} counted as unmeasured.")
+    sentences += [
         "Each gap counted as the nearest nominal one, and a break as the longest, except in the "
         "trace form, which used each trial's median gap.",
-        "No outliers were removed." if run.options["keep_outliers"] else sequence.RULE,
-        "Each model ran on its own errors and was fitted by least squares. Standard errors, 95% "
-        f"intervals (widened percentiles) and the test of the slope come from {RESAMPLES} "
-        f"resamples of the people (seed {run.seed}). F and the information criteria treat "
-        "residuals as independent, and so overstate the evidence.",
-    )
+        "No outliers were removed."
+        if run.options["keep_outliers"]
+        else f"{RULE} The errors across and along the reach stood for the response.",
+        "Each model ran on its own errors and was fitted by least squares. Standard errors and 95% "
+        f"intervals (widened percentiles) come from {RESAMPLES} resamples of the people (seed "
+        f"{run.seed}).",
+    ]
+    if any(len(grid.gaps) > 1 for grid, _ in sequences.values()):
+        sentences.append(
+            "The p of a rise in sensitivity is the larger of two: the share of resamples without a "
+            "rise, and the share of circular shifts of the gaps whose studentised score for the "
+            "log of the gap was at least that of the real gaps. The score was taken at a fit with "
+            "constant sensitivity, and allowed for forgetting by gap and for sensitivity by the "
+            "gap on the other side, by target and by kind of trial. Intervals of the parameters "
+            "that depend on the gap were extended to span those from the same shifts."
+        )
+    if len({model.side for model in models}) > 1:
+        sentences.append(
+            "The gap on one side of a trial was favoured if one of its models had the lowest BIC "
+            f"and a p below {LEVEL / 2:g}, while the other side's p was at least {LEVEL:g}."
+        )
+    return tuple(sentences)

@@ -68,6 +68,11 @@ class DirectionalModel:
     source: str = HUANG_SHADMEHR
 
     @property
+    def side(self) -> str:
+        """Whether the gap "before" or "after" a trial sets its sensitivity."""
+        return "before" if self.by == "before" else "after"
+
+    @property
     def kinds(self) -> list[str]:
         timing = ["trace_time"] if self.by == "trace" else ["retention", "sensitivity"]
         return ["generalisation", "compliance", "first", *timing]
@@ -99,15 +104,20 @@ class DirectionalModel:
             return jnp.ones_like(seconds), -jnp.expm1(-seconds / p["trace_time"][0])
         return p["retention"][level], jnp.concatenate([jnp.ones(1), p["sensitivity"]])[level]
 
+    def by_trial(self, p: Values, reaches: Reaches) -> tuple[Any, Any]:
+        """The retention after each trial, and the sensitivity to its error."""
+        retention, sensitivity = self.by_gap(p, reaches.after, reaches.gap_after)
+        if self.by == "before":
+            _, sensitivity = self.by_gap(p, reaches.before, None)
+        return retention, sensitivity
+
     def errors(self, p: Values, reaches: Reaches, noise: Any = None, wall: Any = None) -> Any:
         """Each trial's error and force, as the learner runs on its own errors.
 
         `noise` is added to each error. `wall` is the unit normal of a channel, or zero without
         one: the channel adds whatever force along it cancels the error along it.
         """
-        retention, sensitivity = self.by_gap(p, reaches.after, reaches.gap_after)
-        if self.by == "before":
-            _, sensitivity = self.by_gap(p, reaches.before, None)
+        retention, sensitivity = self.by_trial(p, reaches)
         learned = p["generalisation"][reaches.angle] * (sensitivity * reaches.feedback)[:, None]
         compliance = p["compliance"].reshape(2, 2)
         pushed = reaches.force @ compliance.T + (0.0 if noise is None else noise)

@@ -29,8 +29,10 @@ def estimates_figure(parameters: pd.DataFrame, gaps: pd.DataFrame) -> Figure:
     """One group's generalisation, retention, compliance and sensitivity, for each model."""
     figure, axes = panels(4, 2, 2.6)
     spread, kept, arm, sensitivity = axes
+    models, longest = list(gaps["model"].unique()), gaps["gap"].max()
+    no_trace = parameters.query("parameter == 'trace_time' and flag != ''")["model"]
+    gaps = gaps[~gaps["model"].isin(no_trace)].dropna(subset=["lower", "upper"])
     parameters = parameters[parameters["flag"] == ""]
-    models = list(gaps["model"].unique())
     for index, model in enumerate(models):
         rows = parameters[parameters["model"] == model]
         by_gap = gaps[gaps["model"] == model]
@@ -45,7 +47,7 @@ def estimates_figure(parameters: pd.DataFrame, gaps: pd.DataFrame) -> Figure:
         _intervals(arm, place + 0.15 * aside, entries, color=style["color"], linestyle="")
         for ax, quantity in ((kept, "retention"), (sensitivity, "sensitivity")):
             values = by_gap[by_gap["quantity"] == quantity]
-            _intervals(ax, values["gap"] + 0.012 * gaps["gap"].max() * aside, values, **style)
+            _intervals(ax, values["gap"] + 0.012 * longest * aside, values, **style)
     for ax, level in zip(axes, (0, 1, 0, 1), strict=True):
         ax.axhline(level, color="#bbbbbb", linewidth=0.8, zorder=0)
     spread.set(title="A  Generalisation, B", xlabel="Angle from the trained direction (°)")
@@ -74,7 +76,7 @@ def _estimates(result: DirectionalResult) -> Iterator[Part]:
         yield Picture(
             f"estimates-{number}",
             estimates_figure(parameters, gaps),
-            f"Estimates for the {subject}, with 95% bootstrap intervals; flagged ones are left "
+            f"Estimates for the {subject}, with 95% intervals; flagged ones are left "
             "out. The trace form's generalisation is that after an endless gap, and so is larger.",
         )
     yield Folded("Every parameter", [Table(result.parameters)])
@@ -82,12 +84,13 @@ def _estimates(result: DirectionalResult) -> Iterator[Part]:
 
 def _fit(result: DirectionalResult) -> Iterator[Part]:
     columns = ["subject", "model", "r_squared", "f", "df_model", "df_error", "bic"]
-    table = result.fits[[*columns, "best_in_resamples", "sensitivity_slope", "slope_p"]]
+    table = result.fits[[*columns, "sensitivity_slope", "slope_p", "raw_slope_p", "preferred"]]
     yield Table(
         table.rename(columns=lambda name: name.replace("_", " ")),
-        "F counts trials, and tests the whole model against none; it does not compare models. "
-        "The slope is that of sensitivity on the gap, per second, and its p is the share of "
-        "resamples in which it is not positive.",
+        "F is the paper's measure of fit, and says nothing of time. The slope is that of "
+        "sensitivity on the gap, per second. Its p is judged against shifted gaps as well as "
+        "resampled people; the raw p is the paper's, from resampled people alone. A model is "
+        "preferred only if the gap on its side, and not the other, is shown to matter.",
     )
     groups = _groups(result)
     figure, axes = panels(len(groups), 1, 3)

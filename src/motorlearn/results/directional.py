@@ -15,7 +15,8 @@ class DirectionalResult(Result):
 
     Attributes:
         parameters: Estimates with 95% intervals, flags and bootstrap standard errors.
-        fits: Information criteria, r², F, and the test of the slope of sensitivity on the gap.
+        fits: Information criteria, r², F, the tests of the slope of sensitivity on the gap, and
+            whether the evidence makes each model `preferred`.
         predictions: Each trial's mean force and error, and the model's error.
         gaps: Retention, and sensitivity relative to the shortest gap, at each nominal gap.
         exclusions: The trials that were excluded, and why.
@@ -35,13 +36,14 @@ class DirectionalResult(Result):
 
     @property
     def best(self) -> str:
-        """The name of the model with the lowest summed BIC."""
+        """The name of the model with the lowest summed BIC. That is no test: see `preferred`."""
         return str(self.fits.groupby("model")["bic"].sum().idxmin())
 
     def summary(self) -> pd.DataFrame:
         fits = self.fits
         behind = fits["bic"] - fits.groupby("subject")["bic"].transform("min")
         columns = ["model", "r_squared", "f", "delta_bic", "sensitivity_slope", "slope_p"]
+        columns += ["raw_slope_p", "preferred"]
         keys = ["subject"] if fits["subject"].nunique() > 1 else []
         return fits.assign(delta_bic=behind.round(1))[keys + columns]
 
@@ -58,16 +60,17 @@ class DirectionalResult(Result):
         return sentences + list(self.run.notes)
 
     def _winner(self, fits: pd.DataFrame) -> str:
-        first = fits.loc[fits["bic"].idxmin()]
-        text = (
-            f"{first['model']} explains {first['r_squared']:.1%} of the variance in the mean "
-            f"errors of {first['people']} people"
-        )
+        low, high = (f"{share:.1%}" for share in fits["r_squared"].agg(["min", "max"]))
+        share = low if low == high else f"{low} to {high}"
+        text = f"{share} of the variance in the mean errors of {fits['people'].iloc[0]} people."
         if len(fits) == 1:
-            return f"The model {text}."
+            return f"The model {fits['model'].iloc[0]} explains {text}"
+        preferred = fits["model"][fits["preferred"]]
+        if preferred.empty:
+            return f"The evidence singles out none of the {len(fits)} models. They explain {text}"
         return (
-            f"The model {text}. It has the lowest BIC of the {len(fits)}, and does so in "
-            f"{first['best_in_resamples']:.0%} of resamples of the people."
+            f"The evidence favours {' or '.join(preferred)}, since sensitivity is shown to rise "
+            f"with the gap on that side of a trial alone. The {len(fits)} models explain {text}"
         )
 
     def _timing(self, fit: pd.Series) -> str:
@@ -75,21 +78,28 @@ class DirectionalResult(Result):
             return table[(table["subject"] == fit["subject"]) & (table["model"] == fit["model"])]
 
         lead = f"In {fit['model']},"
-        for trace in own(self.parameters).query("parameter == 'trace_time'").itertuples():
-            if trace.flag:
-                return f"{lead} the trace time is {trace.flag}; do not interpret it."
+        traces = own(self.parameters).query("parameter == 'trace_time'")
+        no_time = ", and the trace time is not identified" * len(traces)
+        if pd.isna(fit["slope_p"]):
             return (
-                f"{lead} the trace time is {trace.estimate:.2f} s "
+                f"{lead} an effect of the gap cannot be tested{no_time}. That needs several gaps, "
+                "in an order that is shuffled from trial to trial."
+            )
+        p = f"one-tailed p = {fit['slope_p']:.3f}"
+        if fit["slope_p"] >= LEVEL:
+            return f"{lead} sensitivity is not shown to rise with the gap ({p}){no_time}."
+        rises = f"{lead} sensitivity rises with the gap ({p})"
+        for trace in traces.itertuples():
+            if trace.flag:
+                return f"{rises}, but the trace time is {trace.flag}."
+            return (
+                f"{rises}, and the trace time is {trace.estimate:.2f} s "
                 f"(95% interval {trace.lower:.2f} to {trace.upper:.2f})."
             )
-        if pd.isna(fit["slope_p"]):
-            return f"{lead} the gap can have no effect, since only one kind of gap was used."
         by_gap = own(self.gaps).query("quantity == 'sensitivity'")
         shortest, longest = by_gap.iloc[0], by_gap.iloc[-1]
-        verdict = "rises" if fit["slope_p"] < LEVEL else "is not shown to rise"
-        p = f"= {fit['slope_p']:.3f}" if fit["slope_p"] else f"< {1 / self.resamples:g}"
+        ends = f" ({longest['lower']:.2f} to {longest['upper']:.2f})" * pd.notna(longest["lower"])
         return (
-            f"{lead} sensitivity {verdict} with the gap (one-tailed p {p}): at "
-            f"{longest['gap']:.3g} s it is {longest['estimate']:.2f} times that at "
-            f"{shortest['gap']:.3g} s ({longest['lower']:.2f} to {longest['upper']:.2f})."
+            f"{rises}: at {longest['gap']:.3g} s it is {longest['estimate']:.2f} times that at "
+            f"{shortest['gap']:.3g} s{ends}."
         )

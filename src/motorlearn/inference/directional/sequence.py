@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from motorlearn.errors import InputError, listing
 from motorlearn.models.directional import Grid, Reaches
-from motorlearn.trials import describe_source
+from motorlearn.trials import describe_source, is_direct
 from motorlearn.trials.cells import Cells
 from motorlearn.trials.gaps import nearest_gap, nominal_gaps
-from motorlearn.trials.outliers import REASON
+from motorlearn.trials.outliers import REASON, wild_reaches
 
 ERROR, FORCE = ["error_x", "error_y"], ["force_x", "force_y"]
 MOST_TARGETS, MOST_ANGLES, MOST_GAPS = 24, 48, 12
@@ -21,11 +20,6 @@ FIELD_IS_ON = 0.3
 LEAST_AGREEMENT = 0.8
 # Errors with less than this share of their squares along the reach were measured only across it.
 ROUNDING = 0.002
-MARGIN_IN_SDS = 6
-RULE = (
-    "A reach was excluded as wild if its error lay further from that trial's median over people "
-    f"than {MARGIN_IN_SDS} robust SDs, and further than the largest of those medians is from zero."
-)
 
 
 class Shared(NamedTuple):
@@ -104,6 +98,7 @@ def shared_sequence(table: pd.DataFrame, keep_outliers: bool) -> Shared:
     """The trials from the start of the field onwards. Refuses people whose sequences differ."""
     source = describe_source(table)
     table = table[table["trial"] >= _start_of_field(table)]
+    table = table.assign(excluded=table["excluded"] | is_direct(table))
     wide = table.set_index(["subject", "trial"]).unstack("trial")
 
     def vectors(columns: list[str]) -> np.ndarray:
@@ -130,12 +125,13 @@ def shared_sequence(table: pd.DataFrame, keep_outliers: bool) -> Shared:
     errors, forces = errors * signs, forces * signs
     errors[wide["excluded"].fillna(True).to_numpy(dtype=bool) | np.isnan(errors).any(-1)] = np.nan
     axes = _measured_axes(errors, trials)
-    wild = _wild(errors, axes.shape[1]) & (not keep_outliers)
-    errors[wild] = np.nan
-    who, when = np.nonzero(wild)
-    left_out = {"subject": wide.index[who], "trial": trials["trial"].to_numpy()[when]}
-    left_out_table = pd.DataFrame(left_out).assign(exclusion_reason=REASON)
-    return Shared(trials, errors, forces, axes, int((signs < 0).sum()), left_out_table)
+    left_out = table.loc[[], ["subject", "trial"]]
+    if not keep_outliers:
+        left_out = table.loc[_wild(table, axes.shape[1]), ["subject", "trial"]]
+    who = wide.index.get_indexer(pd.Index(left_out["subject"]))
+    errors[who, np.searchsorted(trials["trial"], left_out["trial"])] = np.nan
+    wild = left_out.assign(exclusion_reason=REASON)
+    return Shared(trials, errors, forces, axes, int((signs < 0).sum()), wild)
 
 
 def _weighted(values: np.ndarray, known: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -202,9 +198,14 @@ def _measured_axes(errors: np.ndarray, trials: pd.DataFrame) -> np.ndarray:
     return np.tile(np.eye(2), (len(trials), 1, 1))
 
 
-def _wild(errors: np.ndarray, dimensions: int) -> np.ndarray:
-    usual = np.stack([pd.DataFrame(errors[..., axis]).median() for axis in (0, 1)], axis=-1)
-    distance = pd.DataFrame(np.linalg.norm(errors - usual, axis=-1))
-    sd = distance.median(axis=1).to_numpy()[:, None] / stats.chi.median(dimensions)
-    largest = pd.Series(np.linalg.norm(usual, axis=-1)).max()
-    return distance.to_numpy() > np.maximum(MARGIN_IN_SDS * sd, largest)
+def _wild(table: pd.DataFrame, dimensions: int) -> pd.Series:
+    """True where the error across the reach is wild, or that along it if it was measured."""
+    across = perpendicular(table["target"])
+    frame = np.stack([across, across[:, ::-1] * [1, -1]], axis=1)
+    errors, forces = (np.einsum("tma,ta->tm", frame, table[names]) for names in (ERROR, FORCE))
+    # The rule must know a catch trial from a lapse, and the table may have no `perturbation`.
+    push = pd.Series(forces[:, np.nansum(forces**2, axis=0).argmax()], table.index)
+    is_on = push.abs() > FIELD_IS_ON * push.abs().quantile(0.9)
+    pushed = table.assign(perturbation=push.where(is_on, 0.0))
+    wild = [wild_reaches(pushed, pd.Series(part, table.index)) for part in errors.T[:dimensions]]
+    return pd.concat(wild, axis=1).any(axis=1)

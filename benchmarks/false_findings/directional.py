@@ -1,0 +1,134 @@
+"""Do the directional models find an effect of time, or a winner, in people who ignore time?
+
+Each study has a new shuffle, which its people share. Resampling people takes most of a fit's time,
+and can only raise a p or widen an interval. So where the effect is absent it is left out, and the
+rates are upper bounds on those of `fit`. Where the effect is present, `fit` itself runs.
+"""
+
+from functools import partial
+
+import numpy as np
+
+import motorlearn
+from false_findings import Cell, worlds
+from motorlearn.inference.directional import fitting, sequence, shifts
+from motorlearn.models.directional import DIRECTIONAL
+from motorlearn.results.directional import LEVEL
+
+BEFORE, AFTER, TRACE = DIRECTIONAL
+SIDES = {"before": BEFORE, "after": AFTER}
+EXPERIMENT_2, GAPS = "hs-experiment-2", [4.14, 8.63, 13.63, 23.70]
+RISES = "directional: sensitivity rises with the gap {}"
+INTERVAL = "directional: the interval of k at the longest gap {} excludes 1"
+FORGETS = "directional: the interval of retention at the longest gap excludes that at the shortest"
+WINNER, TRACE_TIME = "directional: a model is preferred", "directional: a trace time is given"
+# Little noise, so that six people show the shared misfit as plainly as a large study does.
+QUIET = {"planning_sd": 0.01, "execution_sd": 0.05}
+
+
+def without_resampling(trials, sides=tuple(SIDES), forgets=False):
+    """What could be called of the gap on these sides, before resamples have their say."""
+    table = sequence.require(trials, ["target", "iti"], "the benchmark")
+    shared = sequence.shared_sequence(table, keep_outliers=False)
+    grid = sequence.grid_of(shared.trials, "")
+    problems = {side: fitting.Problem.of(DIRECTIONAL[SIDES[side]], grid, shared) for side in sides}
+    p, calls = shifts.slope_p(problems[sides[0]]), {}
+    for side, problem in problems.items():
+        best = fitting.best_fit(problem)
+        ends = shifts.intervals(problem, best)
+        k, a = (problem.places[kind] for kind in ("sensitivity", "retention"))
+        calls[RISES.format(side)] = p[side] < LEVEL
+        calls[INTERVAL.format(side)] = excludes(ends, best, k.stop - 1, 1)
+        if side == "after" and not forgets:
+            calls[FORGETS] = excludes(ends, best, a.stop - 1, best.values[a.start])
+    if "after" in sides:
+        calls[RISES.format("after") + ", or a trace time is given"] = calls.pop(
+            RISES.format("after")
+        )
+    # Whichever model has the lowest BIC, it is preferred only with such a p.
+    return calls | {WINNER: any(p[side] < LEVEL / 2 for side in sides)}
+
+
+def excludes(ends, best, place, value):
+    """Every interval holds its estimate too."""
+    span = [*ends.loc[place], best.values[place]]
+    return not min(span) <= value <= max(span)
+
+
+def one_number(model, seed, values=QUIET, design=EXPERIMENT_2, lapses=False, **habits):
+    """A learner's one number as a robot would see it. A channel takes up the whole response."""
+    trials = worlds.people(design, model, seed, values, subjects=6, **habits)
+    trials = worlds.with_lapses(trials, seed) if lapses else trials
+    push = trials["perturbation"].mask(trials["feedback"] == "clamp", trials["response"])
+    across = sequence.perpendicular(trials["target"])
+    trials[sequence.FORCE] = -5 * push.to_numpy()[:, None] * across
+    trials[sequence.ERROR] = -0.015 * (push - trials["response"]).to_numpy()[:, None] * across
+    return trials
+
+
+def directional(model, seed, values=None, subjects=6):
+    return motorlearn.simulate(EXPERIMENT_2, model, values, subjects=subjects, seed=seed)
+
+
+def forgetful(seed):
+    """Everyone in a study has one learner, whose fast memory fades with the seconds."""
+    ranges = {"retention_fast": (0.6, 0.98), "rate_fast": (0.1, 0.35), "tau_fast": (10, 100)}
+    ranges |= {"width": (20, 50), "floor": (0, 0.4)}
+    random = np.random.default_rng([seed, 1])
+    values = {name: random.uniform(*ends) for name, ends in ranges.items()}
+    return one_number("two-rate-timed+gaussian", seed, QUIET | values)
+
+
+def in_blocks(seed, length=8):
+    gaps = np.random.default_rng(seed).permutation(np.resize(GAPS, 384 // length))
+    schedule = motorlearn.schedule(EXPERIMENT_2, 1, seed).query("trial > 192")
+    return schedule.drop(columns="time", errors="ignore").assign(iti=np.repeat(gaps, length))
+
+
+def triplets(seed):
+    return motorlearn.schedule("hs-experiment-3", 1, seed)
+
+
+def virtual(seed, subjects=3):
+    values = {"retention": 1, "rate": 0.2, "width": 30, "floor": 0, "planning_sd": 0.01}
+    schedule = motorlearn.schedule(EXPERIMENT_2, subjects, seed).query("trial > 192")
+    samples = motorlearn.reach(schedule, "single-rate+gaussian", values, seed=seed)
+    return motorlearn.measure(samples, hs_exclusion=True)
+
+
+def absent(world, people, **options):
+    return Cell(world, lambda seed: without_resampling(people(seed), **options))
+
+
+def found(truth, seed):
+    side = DIRECTIONAL[truth].side
+    rival = BEFORE if side == "after" else AFTER
+    result = motorlearn.fit(directional(truth, seed, subjects=31), [truth, rival], seed=seed)
+    fit = result.fits.iloc[0]
+    calls = {RISES.format(side): fit["slope_p"] < LEVEL, WINNER: fit["preferred"]}
+    if truth == TRACE:
+        calls[TRACE_TIME] = result.parameters.query("model == @TRACE")["flag"].iloc[-1] == ""
+    return calls
+
+
+ONE, TWO = "single-rate+gaussian", "two-rate+gaussian"
+FLAT = {f"sensitivity_gap{n}": 1 for n in (2, 3, 4)}
+CELLS = [
+    absent("a directional learner that ignores time", partial(directional, AFTER, values=FLAT)),
+    absent(f"`{ONE}`", partial(one_number, ONE)),
+    absent(
+        f"`{TWO}` people who differ, with biases per target and lapses",
+        partial(one_number, TWO, differ=True, bias_sd=1, lapses=True),
+    ),
+    absent("`two-rate-timed+gaussian`, who forget with time", forgetful, forgets=True),
+    absent(
+        f"`{TWO}`, gaps in blocks of 8", lambda seed: one_number(TWO, seed, design=in_blocks(seed))
+    ),
+    absent(
+        f"`{TWO}`, gaps only in triplets", lambda seed: one_number(TWO, seed, design=triplets(seed))
+    ),
+    absent("only the gap after matters", partial(directional, AFTER), sides=["before"]),
+    absent("only the gap before matters", partial(directional, BEFORE), sides=["after"]),
+    absent(f"virtual `{ONE}` participants", virtual),
+    *(Cell(f"`{truth}` people", partial(found, truth), present=True) for truth in DIRECTIONAL),
+]

@@ -1,0 +1,98 @@
+"""People who ignore time share one shuffle, and must show no effect of its gaps."""
+
+import numpy as np
+import pytest
+
+import motorlearn
+from motorlearn.inference.directional import fitting, sequence, shifts
+from motorlearn.models.directional import DIRECTIONAL
+
+BEFORE, AFTER, TRACE = DIRECTIONAL
+GAPS = np.array([4.14, 8.63, 13.63, 23.70])
+
+
+@pytest.fixture(autouse=True)
+def few_resamples(monkeypatch):
+    monkeypatch.setattr(fitting, "RESAMPLES", 20)
+
+
+def field_trials(seed, subjects=3):
+    return motorlearn.schedule("hs-experiment-2", subjects, seed).query("trial > 192")
+
+
+def one_number(schedule, model="two-rate+gaussian", **values):
+    """A learner that no directional model describes, with so little noise that resamples agree."""
+    values |= {"planning_sd": 0, "execution_sd": 0.002}
+    trials = motorlearn.simulate(schedule, model, values)
+    across = sequence.perpendicular(trials["target"])
+    trials[sequence.FORCE] = trials[["perturbation"]].to_numpy() * across
+    trials[sequence.ERROR] = (trials["perturbation"] - trials["response"]).to_numpy()[
+        :, None
+    ] * across
+    return trials
+
+
+def problem_of(trials):
+    shared = sequence.shared_sequence(trials, keep_outliers=True)
+    return fitting.Problem.of(DIRECTIONAL[AFTER], sequence.grid_of(shared.trials, ""), shared)
+
+
+def test_virtual_participants_who_ignore_time_show_no_effect_of_the_gap():
+    values = {"retention": 1, "rate": 0.2, "width": 30, "floor": 0, "planning_sd": 0.01}
+    samples = motorlearn.reach(field_trials(301), "single-rate+gaussian", values, seed=301)
+    measures = motorlearn.measure(samples, hs_exclusion=True)
+    result = motorlearn.fit(measures, [AFTER, BEFORE, TRACE])
+    assert result.fits["raw_slope_p"][0] == 0  # this shuffle fools the paper's test
+    assert (result.fits["slope_p"] > 0.05).all()
+    assert not result.fits["preferred"].any()
+    assert (result.gaps.query("quantity == 'sensitivity'")["lower"] <= 1).all()
+    said = " ".join(result.findings())
+    assert "sensitivity rises" not in said
+    assert "singles out none" in said
+    assert "the trace time is not identified" in said
+
+
+def with_gaps(gaps):
+    return field_trials(0).drop(columns="time", errors="ignore").assign(iti=np.tile(gaps, 3))
+
+
+def test_gaps_in_two_blocks_are_not_told_from_the_order_of_the_trials():
+    schedule = with_gaps(np.repeat(GAPS[[3, 0]], 192))
+    result = motorlearn.fit(motorlearn.simulate(schedule, TRACE), [AFTER, TRACE])
+    assert result.fits["slope_p"].isna().all()
+    assert "cannot be tested" in result.findings()[1]
+    flags = result.parameters.set_index("parameter")["flag"]
+    assert set(flags[["sensitivity_gap2", "trace_time"]]) == {"not identified"}
+    assert not (result.gaps.query("quantity == 'sensitivity'")["lower"] > 1).any()
+
+
+def test_gaps_in_a_fixed_cycle_are_not_tested():
+    p = shifts.slope_p(problem_of(one_number(with_gaps(np.tile(GAPS, 96)))))
+    assert np.isnan(list(p.values())).all()
+
+
+def test_forgetting_with_time_is_not_taken_for_sensitivity():
+    values = {"retention_fast": 0.9, "rate_fast": 0.3, "tau_fast": 15, "floor": 0.4}
+    studies = [
+        one_number(field_trials(n, 1), "two-rate-timed+gaussian", **values) for n in range(16)
+    ]
+    p = np.array([list(shifts.slope_p(problem_of(trials)).values()) for trials in studies])
+    # Of 16 uniform draws, 4 are below 0.05 once in 140 times, and the mean is 0.5 ± 0.07.
+    assert ((p < 0.05).sum(axis=0) < 4).all()
+    assert (np.abs(p.mean(axis=0) - 0.5) < 0.22).all()
+
+
+def test_the_linearised_fit_gives_back_a_small_effect():
+    logs = np.log(GAPS / GAPS[0])
+    values = {f"sensitivity_gap{n + 1}": 1 + 0.01 * logs[n] for n in (1, 2, 3)}
+    problem = problem_of(
+        motorlearn.simulate(field_trials(0, 1), AFTER, values | {"execution_sd": 0})
+    )
+    flat = dict.fromkeys(values, 1) | {"execution_sd": 0}
+    without = fitting.best_fit(problem_of(motorlearn.simulate(field_trials(0, 1), AFTER, flat)))
+    reaches = problem.reaches
+    effect = shifts.Linear(problem, without).effect(
+        "sensitivity", logs[reaches.after], reaches.before, replaced=[-3, -2, -1]
+    )
+    assert effect.change == pytest.approx(0.01, rel=0.03)
+    assert effect.p < 0.01
