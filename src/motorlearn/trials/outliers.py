@@ -67,14 +67,17 @@ def wild_reaches(table: pd.DataFrame, errors: pd.Series | None = None) -> pd.Ser
     expected = _explained(y, recent * size[:, None], who)
     sd = scatter(pd.Series(y - expected), pd.Series(who)).to_numpy()
     breaks = _follows_break(table, person).cumsum()[rows]
-    changes = np.bincount(person, np.abs(pushes - _shifted(pushes, person, -1)) > 0)[person]
+    since_change = _since_change(pushes, person)
+    is_rare = np.bincount(person, since_change == 0)[person[rows]] < FEWEST_CHANGES
+    since_change = since_change[rows]
     levels = [
         *_levels(y - expected, expected, who),
         *_levels(y - expected, expected, kind.to_numpy()[rows]),
         # The second trial after a break too, since one trial is too few to learn again from.
         np.where(_shifted(breaks, who, -2) == breaks, np.nan, 0.0),
-        # Where the perturbation seldom changes, its allowance may be wrong.
-        *np.where(changes[rows] < FEWEST_CHANGES, _levels(y, 0 * y, who), np.nan),
+        # Rare changes of perturbation are too few to allow for, and a quick learner overshoots.
+        *np.where(is_rare, _levels(y, 0 * y, who), np.nan),
+        np.where(is_rare & (since_change <= 2) & (errors is None), pushes[rows], np.nan),
     ]
     beyond = np.maximum(y - np.fmax.reduce(levels), np.fmin.reduce(levels) - y)
     usual = np.nanmean(levels[:2], axis=0)
@@ -160,7 +163,7 @@ def _local_scatter(values: np.ndarray, who: np.ndarray) -> np.ndarray:
 
 
 def _since_change(goal: np.ndarray, person: np.ndarray) -> np.ndarray:
-    """Trials since the perturbation under normal feedback last changed; NaN before it has."""
+    """Trials since the known values of `goal` last changed; NaN before it has."""
     known = pd.Series(goal).groupby(person).ffill().fillna(0.0)
     changed = known != known.groupby(person).shift(fill_value=0.0)
     place = pd.Series(np.arange(len(goal)))
