@@ -73,8 +73,8 @@ def wild_reaches(table: pd.DataFrame, errors: pd.Series | None = None) -> pd.Ser
     levels = [
         *_levels(y - expected, expected, who),
         *_levels(y - expected, expected, kind.to_numpy()[rows]),
-        # The second trial after a break too, since one trial is too few to learn again from.
-        np.where(_shifted(breaks, who, -2) == breaks, np.nan, 0.0),
+        # After a break, until most of the neighbours before a trial come after the break too.
+        np.where(_shifted(breaks, who, -(NEIGHBOURS // 2 + 1)) == breaks, np.nan, 0.0),
         # Rare changes of perturbation are too few to allow for, and a quick learner overshoots.
         *np.where(is_rare, _levels(y, 0 * y, who), np.nan),
         np.where(is_rare & (since_change <= 2) & (errors is None), pushes[rows], np.nan),
