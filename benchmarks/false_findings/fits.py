@@ -40,8 +40,7 @@ def comparison(world, tests, seed, **options):
 
 
 def check(world, model, seed):
-    said = " ".join(ml.fit(world(seed), model).conclusion())
-    return {"the true learner mispredicts": "still mispredicts" in said}
+    return {"the true learner fails a check": ml.fit(world(seed), model).checks["fails"].any()}
 
 
 def contrast(worlds, model, names, seed, **options):

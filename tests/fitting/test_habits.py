@@ -123,3 +123,11 @@ def test_another_use_of_the_instruction_column_changes_nothing():
 def test_a_directional_model_refuses_another_method():
     with pytest.raises(ml.InputError, match="least squares"):
         ml.fit(two_rate_people(3), "directional-trace", method="likelihood")
+
+
+def test_recovery_has_biases_where_they_are_given_and_takes_a_fit_without_them():
+    earlier = ml.fit(ml.simulate(TARGETS, "single-rate"), "single-rate", fix={"target_bias_sd": 0})
+    plain = ml.recover(TARGETS, "single-rate", like=earlier, subjects=4).recovery
+    biased = ml.recover(TARGETS, "single-rate", {"target_bias_sd": 4}, like=earlier, subjects=4)
+    assert "target_bias_sd" not in set(plain["parameter"])
+    assert 2 < biased.recovery.query("parameter == 'target_bias_sd'")["estimate"].mean() < 6

@@ -1,17 +1,20 @@
 """Name and describe models."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
 from motorlearn.api import own_model
+from motorlearn.api.default_models import has_several_targets
 from motorlearn.api.directional import list_directional_models
 from motorlearn.engine.checking import checked
 from motorlearn.engine.people import layout_of, obstacle, suited
 from motorlearn.errors import InputError
 from motorlearn.models import Model, generalising
 from motorlearn.models.catalogue import BY_NAME, LEARNERS, named
+from motorlearn.models.parameter import TARGET_BIAS_SD
+from motorlearn.models.target_bias import with_target_bias
 from motorlearn.results.fit import ModelCard
 
 Models = str | Model | Sequence[str | Model]
@@ -84,6 +87,32 @@ def choose(models: Models, table: pd.DataFrame) -> list[Model]:
         raise InputError(f"Give at least one model, each with its own name, not {names}.")
     table.attrs["files"] = list(dict.fromkeys([*table.attrs["files"], *files_of(models)]))
     return [suited(model, table) for model in resolved]
+
+
+def with_biases(
+    models: Sequence[Model], table: pd.DataFrame, fix: Mapping[str, float]
+) -> tuple[list[Model], dict[str, float]]:
+    """The models with a bias per target, unless that is fixed at 0; and what is left to fix."""
+    if fix.get(TARGET_BIAS_SD.name) == 0:
+        return list(models), {name: x for name, x in fix.items() if name != TARGET_BIAS_SD.name}
+    if not has_several_targets(table):
+        return list(models), dict(fix)
+    layout = layout_of(table)
+    return [with_target_bias(model, layout) for model in models], dict(fix)
+
+
+def for_simulation(
+    models: Models, table: pd.DataFrame, fix: Mapping[str, float], given: Iterable[str]
+) -> tuple[list[Model], dict[str, float]]:
+    """As `with_biases`, but only if generalisation is in question or their size is `given`.
+
+    Otherwise biases change little, and would make a long study several times as long.
+    """
+    learners = choose(models, table)
+    is_given = TARGET_BIAS_SD.name in {*fix, *given}
+    if is_given or any("target" in model.needs for model in learners):
+        return with_biases(learners, table, fix)
+    return learners, dict(fix)
 
 
 def _applicable(table: pd.DataFrame) -> list[Model]:

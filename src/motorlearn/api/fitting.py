@@ -7,8 +7,8 @@ from typing import Any, cast
 
 import pandas as pd
 
-from motorlearn.api.catalogue import Models, choose
-from motorlearn.api.default_models import default_models, has_several_targets, shares_targets
+from motorlearn.api.catalogue import Models, choose, with_biases
+from motorlearn.api.default_models import default_models, shares_targets
 from motorlearn.api.directional import directional_model, fit_directional
 from motorlearn.api.fit_result import assemble
 from motorlearn.engine.people import layout_of
@@ -24,8 +24,6 @@ from motorlearn.inference.pooling import fit_pooled
 from motorlearn.inference.recipe import Recipe
 from motorlearn.inference.screening import screen
 from motorlearn.models import Layout, Model, splitting
-from motorlearn.models.parameter import TARGET_BIAS_SD
-from motorlearn.models.target_bias import with_target_bias
 from motorlearn.results.directional import DirectionalResult
 from motorlearn.results.fit import FitResult
 from motorlearn.results.run import Run
@@ -105,20 +103,18 @@ def fit(
             )
         return fit_directional(table, cast(Any, given), seed, executor, keep_outliers=keep_outliers)
     layout, plain = layout_of(table), choose(models, table)
-    asked = Constraints(fix or {}, free, bounds or {})
-    has_biases = has_several_targets(table) and asked.fix.get(TARGET_BIAS_SD.name) != 0
-    learners = [with_target_bias(model, layout) if has_biases else model for model in plain]
-    constraints = _checked(asked, learners, split, share)
+    learners, fixed = with_biases(plain, table, fix or {})
+    constraints = _checked(Constraints(fixed, free, bounds or {}), learners, split, share)
     by_likelihood = [Recipe(model, "likelihood", constraints, seed) for model in learners]
     recipes = by_likelihood
     if method == "least-squares":
         recipes = [Recipe(model, "least-squares", constraints, seed) for model in plain]
-    elif mean and has_biases and not shares_targets(table):
+    elif mean and learners != plain and not shares_targets(table):
         recipes = [Recipe(model, "likelihood", constraints, seed) for model in plain]
     options = {
         "models": [learner.name for learner in learners],
         "method": method or METHODS[0],
-        **asdict(replace(constraints, fix=asked.fix)),
+        **asdict(replace(constraints, fix=fix or {})),
         "mean": mean,
         "pool": pool,
         "split": split,
@@ -166,9 +162,6 @@ def _checked(
     constraints: Constraints, learners: Sequence[Model], split: list[str], share: list[str]
 ) -> Constraints:
     """The constraints, with any held parameter that is split set free."""
-    if constraints.fix.get(TARGET_BIAS_SD.name) == 0:  # these learners then lack it
-        others = {name: x for name, x in constraints.fix.items() if name != TARGET_BIAS_SD.name}
-        constraints = replace(constraints, fix=others)
     constraints.check(learners)
     require_parameters([*split, *share], learners)
     for what, names in (("fixed", constraints.fix), ("shared", share)):

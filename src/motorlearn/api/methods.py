@@ -18,6 +18,8 @@ SOURCES = (
     "for group studies. NeuroImage 46:1004-1017.",
     "Rigoux L, Stephan KE, Friston KJ, Daunizeau J (2014). Bayesian model selection for group "
     "studies - revisited. NeuroImage 84:971-985.",
+    "Lindstrom MJ, Bates DM (1990). Nonlinear mixed effects models for repeated measures data. "
+    "Biometrics 46:673-687.",
     "Hoffman MD, Gelman A (2014). The No-U-Turn sampler: adaptively setting path lengths in "
     "Hamiltonian Monte Carlo. J Mach Learn Res 15:1593-1623.",
 )
@@ -85,6 +87,11 @@ def describe_fit(
 
 def _estimation(table: pd.DataFrame, run: Run) -> list[str]:
     whom = "everyone at once, with shared parameters," if run.options["pool"] else "each person"
+    if run.options["split"]:
+        whom = (
+            f"everyone at once, with a centre for each {run.options['by']} and normally "
+            "distributed offsets for each person (Lindstrom & Bates 1990),"
+        )
     whom = "one subject" if table["subject"].nunique() == 1 else whom
     if run.options["mean"]:
         aligned = ", with opposite perturbations sign-aligned," * bool(

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from motorlearn.api.catalogue import Models, choose
+from motorlearn.api.catalogue import Models, for_simulation
 from motorlearn.api.directional import directional_model
 from motorlearn.api.scheduling import ScheduleSource, schedule_for
 from motorlearn.engine.people import layout_of
@@ -92,15 +92,16 @@ def plan(
     original = (
         load_design(schedule) if isinstance(schedule, Design) or names_design(schedule) else table
     )
-    learners = tuple(choose(models, table))
+    given = [*(parameters or {}), *(ranges or {})]
+    learners, fixed = for_simulation(models, table, fix or {}, given)
     parameter, shift = _goal(len(learners), estimate, difference or {})
     scenario = Scenario(
-        learners,
+        tuple(learners),
         layout_of(table),
         expected_scatter(table),
         dict(parameters or {}),
         dict(ranges or {}),
-        dict(fix or {}),
+        fixed,
         channels_only,
         seed,
     )
@@ -115,7 +116,7 @@ def plan(
         "minutes": freedom and freedom.minutes,
         "parameters": scenario.settings,
         "ranges": scenario.ranges,
-        "fix": scenario.fix,
+        "fix": dict(fix or {}),
         "channels_only": channels_only,
         **effort,
     }

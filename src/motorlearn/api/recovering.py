@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from motorlearn.api.catalogue import Models, card, choose
+from motorlearn.api.catalogue import Models, card, for_simulation
 from motorlearn.api.scheduling import ScheduleSource, schedule_for
 from motorlearn.errors import InputError, listing
 from motorlearn.experiments.measured import (
@@ -18,7 +18,7 @@ from motorlearn.experiments.measured import (
     remedy_for_few,
     will_be_measured,
 )
-from motorlearn.inference.constraints import Constraints, require_parameters
+from motorlearn.inference.constraints import Constraints, require_parameters, usual_value
 from motorlearn.inference.executor import Executor
 from motorlearn.inference.recipe import Recipe
 from motorlearn.inference.recovery import (
@@ -29,6 +29,7 @@ from motorlearn.inference.recovery import (
 from motorlearn.inference.simulation import values_for
 from motorlearn.models import Model
 from motorlearn.models.catalogue import USUAL
+from motorlearn.models.parameter import TARGET_BIAS_SD
 from motorlearn.results.fit import FitResult
 from motorlearn.results.recovery import RecoveryResult
 from motorlearn.results.run import Run
@@ -66,8 +67,13 @@ def recover(
         executor: Where to run; by default on all of this machine's cores.
     """
     table = schedule_for(schedule, subjects, seed, "recover")
-    learners = choose(models, table)
-    constraints = Constraints(fix or {})
+    if isinstance(like, str | os.PathLike):
+        like = Path(like) / "parameters.csv" if Path(like).is_dir() else Path(like)
+        table.attrs["files"] = [*table.attrs["files"], str(like)]
+    earlier = None if like is None else _earlier_estimates(like)
+    given = [*(parameters or {}), *([] if earlier is None else earlier["parameter"].unique())]
+    learners, fixed = for_simulation(models, table, fix or {}, given)
+    constraints = Constraints(fixed)
     constraints.check(learners)
     settings = {**constraints.fix, **(parameters or {})}
     require_parameters(settings, learners)
@@ -75,10 +81,6 @@ def recover(
     measured = will_be_measured(table, channels_only)
     table.attrs["notes"] = [*table.attrs["notes"], *describe_measured(table, measured)]
     _require_enough_trials(table, measured, max(recipe.fewest_trials for recipe in recipes))
-    if isinstance(like, str | os.PathLike):
-        like = Path(like) / "parameters.csv" if Path(like).is_dir() else Path(like)
-        table.attrs["files"] = [*table.attrs["files"], str(like)]
-    earlier = None if like is None else _earlier_estimates(like)
 
     estimates, fits = [], []
     for number, recipe in enumerate(recipes):
@@ -99,7 +101,7 @@ def recover(
         "models": [learner.name for learner in learners],
         "parameters": parameters or {},
         "like": like if isinstance(like, str | os.PathLike | None) else "a fit in memory",
-        "fix": constraints.fix,
+        "fix": fix or {},
         "channels_only": channels_only,
         "subjects": subjects,
     }
@@ -142,6 +144,9 @@ def _like(
     of_people = ~earlier["subject"].str.fullmatch("mean( of .*)?")
     rows = earlier[(earlier["model"] == model.name) & of_people]
     people = rows.pivot(index="subject", columns="parameter", values="estimate").assign(**settings)
+    # A fit that had no such parameter held it at its default.
+    optional = (p for p in model.parameters if p.held or p == TARGET_BIAS_SD)
+    people = people.assign(**{p.name: usual_value(p) for p in optional if p.name not in people})
     if rows.empty or (missing := set(model.parameter_names) - set(people)):
         what = "any estimate" if rows.empty else listing(sorted(missing))
         raise InputError(
