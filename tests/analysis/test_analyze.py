@@ -46,8 +46,11 @@ def test_learning_index_is_catch_over_catch_minus_field_and_is_not_clipped():
 def test_experiment_1_gives_the_papers_anova():
     result = analyze(simulate("hs-experiment-1", "directional-trace", subjects=23))
     course, order = (named(result, "learning_index", e) for e in ("gap × bin", "order"))
-    assert [course["df_effect"], course["df"], order["df_effect"], order["df"]] == [5, 105, 1, 21]
+    assert order["p_corrected"] > 0.05
     assert course["p_corrected"] < 0.001
+    raw = result.paper_tests.query("analysis == 'learning_index'").set_index("effect")
+    assert list(raw.loc["gap × bin", ["df_effect", "df"]]) == [5, 105]
+    assert list(raw.loc["order", ["df_effect", "df"]]) == [1, 21]
     assert named(result, "learning_index", "long - short gap, bin 1")["lower"] > 0
     assert "savings" in set(result.skipped["analysis"])
 
@@ -105,7 +108,7 @@ def test_fatigue_compares_velocity_between_gaps():
 def test_one_memory_shows_no_recovery_and_no_savings(rate):
     values = {"rate": rate, "retention": 0.99, "bias": 2}
     result = analyze(simulate("spontaneous-recovery", "single-rate", values, subjects=16))
-    assert named(result, "spontaneous_recovery", "recovery")["p"] > 0.5
+    assert named(result, "spontaneous_recovery", "recovery")["p_corrected"] > 0.5
     assert result.findings()[0].startswith("No spontaneous recovery")
     result = analyze(simulate("savings", "single-rate", values, subjects=16))
     assert named(result, "savings", "savings")["lower"] < 0

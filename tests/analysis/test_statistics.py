@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
+from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.anova import AnovaRM
+from statsmodels.stats.multitest import multipletests
 
 from motorlearn.analysis import statistics
 from motorlearn.analysis.time_constants import exponential
@@ -68,3 +70,33 @@ def test_a_line_or_a_constant_has_no_time_constant():
     x, noise = np.arange(50), np.random.default_rng(0).normal(size=50)
     for y in (noise, x + noise, np.ones(50)):
         assert exponential(x, y)["flag"] == "not identified"
+
+
+def test_holm_matches_statsmodels():
+    tests = [statistics.t_test("", cells(seed)[4][1] + 0.8)[0] for seed in range(6)]
+    expected = multipletests([test.p for test in tests], method="holm")[1]
+    assert [test.p_corrected for test in statistics.holm(tests)] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("alternative", ["two-sided", "greater"])
+def test_the_interval_has_as_many_sides_as_the_test(alternative):
+    values = cells(3)[4][1]
+    (test,) = statistics.t_test("", values, one_tailed=alternative == "greater")
+    expected = stats.ttest_1samp(values, 0, alternative=alternative)
+    assert test.p == pytest.approx(expected.pvalue)
+    assert (test.lower, test.upper) == pytest.approx(expected.confidence_interval())
+
+
+def test_errors_over_people_and_trials_match_two_way_clustering():
+    rng = np.random.default_rng(0)
+    rows = pd.MultiIndex.from_product([range(40), range(120)], names=["subject", "trial"])
+    rows = rows.to_frame(index=False).assign(gap=lambda rows: rows["trial"] % 2)
+    own, shared = rng.normal(0, 0.5, 40)[rows["subject"]], rng.normal(0, 0.5, 120)[rows["trial"]]
+    rows["y"] = own * rows["gap"] + shared + rng.normal(size=len(rows))
+    rows["part"] = (rows["y"] - rows.groupby(["subject", "gap"])["y"].transform("mean")) / 60
+    means = rows.pivot_table("y", "subject", "gap")
+    (test,) = statistics.contrast("", means, np.array([-1.0, 1.0]), rows)
+    fit = OLS(rows["y"], rows[["gap"]].assign(constant=1.0))
+    fit = fit.fit(cov_type="cluster", cov_kwds={"groups": rows[["subject", "trial"]].to_numpy()})
+    assert test.statistic == pytest.approx(fit.tvalues["gap"], rel=0.02)
+    assert statistics.anova(means, parts=rows)[0].statistic == pytest.approx(test.statistic**2)

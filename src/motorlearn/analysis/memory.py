@@ -169,15 +169,17 @@ def _judged(
 
 
 def _excess_savings(table: pd.DataFrame) -> pd.Series:
-    """Savings less the plain learner's, with that learner's first error as the denominator.
+    """Savings less the plain learner's, weighted so that its mean is a ratio of means.
 
-    The person's own is noisy, which would bias the ratio towards attenuation.
+    Each person's first error is noisy, which would bias a mean of ratios towards attenuation.
     """
-    first, second = (
-        (table[share] - table[f"plain_{share}"]) * table[error] / table[f"plain_{error}"]
-        for share, error in (("learning", "error"), ("relearning", "second_error"))
-    )
-    return second - first
+
+    def excess(share: str, error: str) -> pd.Series:
+        difference = table[share] - table[f"plain_{share}"]
+        weight = (table[error] / table[f"plain_{error}"]).where(difference.notna())
+        return difference * weight / weight.groupby(table["group"]).transform("mean")
+
+    return excess("relearning", "second_error") - excess("learning", "error")
 
 
 def _savings(person: Person) -> Iterator[Reading]:
