@@ -75,7 +75,7 @@ def test_a_change_of_rate_is_found_despite_an_unfinished_washout():
 
 
 def test_where_the_channels_fall_is_no_savings():
-    trials = simulate("savings", "single-rate", SLIGHT, subjects=8)
+    trials = simulate("savings", "single-rate", subjects=16)
     is_channel = trials["trial"].isin([*range(1, 40, 5), *range(42, 160, 6), *range(160, 241, 7)])
     trials["feedback"] = np.where(is_channel, "clamp", "normal")
     trials = simulate(trials, "single-rate", SLIGHT)

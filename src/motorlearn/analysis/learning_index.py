@@ -55,6 +55,9 @@ def learning_index(study: Study, plain: Plain, size: int = BIN) -> Outcome:
     if raw and is_within:
         learner = plain("ignores time")
         expected, left, parts = beyond(learner)
+        # A person's own fit takes up much of the difference between their sets, and its slight
+        # bias would stand out against what is left. So the error stays that of the raw index.
+        left = cells - (cells - left).groupby(between).transform("mean")
         of_gap = _named(statistics.anova(left, between, parts), "gap", "gap × bin")
         of_gap = statistics.holm(of_gap) + _pairs(left, between, parts)
         tests += statistics.judged(of_gap, learner.learner, raw)
