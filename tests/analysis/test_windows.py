@@ -147,3 +147,9 @@ def test_convert_shows_the_phases_that_analyze_finds(stretches, pushes):
     np.testing.assert_allclose(shown["push"], pushes)
     assert list(shown["kind"]) == list(found["kind"])
     assert [int(span.split("-")[0]) for span in shown["trials"]] == list(found["first_trial"])
+
+
+def test_targets_that_never_repeat_are_pooled_by_direction():
+    trials = people(TWICE[:3])
+    trials["target"] = 90 + np.random.default_rng(0).uniform(-7, 7, len(trials))
+    assert list(analyze(trials).tests["trials"]) == ["81 to 83"]

@@ -59,7 +59,9 @@ def after_effect(study: Study, plain: Plain) -> Outcome:
     )
     method = f"The after-effect was the mean level just after a perturbation ({windows})."
     flat, raw_flat = ([t for own in each.values() for t in own] for each in (tests, raw))
-    return Outcome(table, flat, sentences, raw_flat, [levels.LEVEL, method, *methods])
+    return Outcome(
+        table, flat, sentences, raw_flat if common else None, [levels.LEVEL, method, *methods]
+    )
 
 
 def _table(study: Study, answers: Study) -> pd.DataFrame:

@@ -16,6 +16,8 @@ LASTING, FEWEST_CHANGES = 20, 4
 NIGHT = 4 * 3600  # seconds
 # Someone never pushed is a control for those whose schedule matches on this share of trials.
 ALIKE = 0.8
+# More targets than this are hardly ever repeated, so they are rounded to so many degrees.
+MOST_TARGETS, SECTOR = 72, 15
 
 _MIXED, _PROBE = 2.0, 3.0
 
@@ -33,7 +35,7 @@ def phased(table: pd.DataFrame) -> pd.DataFrame:
     trials = table[["subject", "trial", "feedback"]].assign(
         group=table["group"].groupby(subject).transform("first") if "group" in table else "",
         sign=sign,
-        target=np.round(table["target"] % 360, 1).fillna(-1) % 360 if "target" in table else 0.0,
+        target=_targets(table["target"]) if "target" in table else 0.0,
         drive=drive(table) * sign + 0.0,
         gap_before=gap,
         gap_after=gap.shift(-1),
@@ -45,6 +47,14 @@ def phased(table: pd.DataFrame) -> pd.DataFrame:
     found = [find_phases(rows) for _, rows in trials.groupby("subject", sort=False)]
     trials["phase"], trials["kind"], trials["catch"] = map(np.concatenate, zip(*found, strict=True))
     return _with_controls(trials)
+
+
+def _targets(target: pd.Series) -> pd.Series:
+    """Directions from 0 to 360, with -1 for an empty one."""
+    direction = np.round(target % 360, 1) % 360
+    if direction.nunique() > MOST_TARGETS:
+        direction = np.round(direction / SECTOR) * SECTOR % 360
+    return direction.fillna(-1)
 
 
 def _with_controls(trials: pd.DataFrame) -> pd.DataFrame:

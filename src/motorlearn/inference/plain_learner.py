@@ -177,7 +177,7 @@ class PlainLearners:
         """
         values = self._space(model).values(fit.unit[:, None])[:, 0]
         biases, ridge = np.zeros_like(fit.biases), BIAS_IN_SDS**-2.0
-        for person in np.flatnonzero(self._is_fitted):
+        for person in np.flatnonzero(self._is_fitted).tolist():
             trials, before = self._people.take(person), fit.biases[person]
             curve, slopes = self._responses(model, values[person], person, before)
             slopes = slopes * trials.measured[:, None]
@@ -197,7 +197,7 @@ class PlainLearners:
     def _curve(self, model: Model, values: np.ndarray, biases: np.ndarray) -> Curve:
         people = self._people
         curves = np.full(people.real.shape, np.nan)
-        for person in np.flatnonzero(self._is_fitted):
+        for person in np.flatnonzero(self._is_fitted).tolist():
             curves[person] = self._responses(model, values[person], person, biases[person])[0]
         misses = np.linalg.norm((people.response - curves) * people.measured, axis=1)
         is_exact = misses <= EXACT * np.linalg.norm(people.response, axis=1)
