@@ -99,7 +99,7 @@ def experiment_3(learner: str, seed: int) -> Part:
         f"Figure 5. Triplet sensitivity of {PEOPLE[3]} virtual participants, and our control "
         "without a trace. Bars are standard errors."
     )
-    return Part(claims, [Drawing("huang-5", table, figures.triplets, caption)])
+    return Part(claims, [Drawing("huang-5", _as_in_the_paper(table), figures.triplets, caption)])
 
 
 def _measured(number: int, learner: str, values: Mapping[str, float], seed: int) -> pd.DataFrame:
@@ -155,7 +155,7 @@ def _experiment_1(result: AnalysisResult, paths: pd.DataFrame) -> Part:
         ),
         Drawing(
             "huang-2d",
-            result.learning_index,
+            _as_in_the_paper(result.learning_index),
             figures.learning_index,
             "Figure 2D. Their learning index, with standard errors. The grey line is 5/6.",
         ),
@@ -240,8 +240,9 @@ def _experiment_2(result: DirectionalResult) -> Part:
     drawing = Drawing("huang-4abcd", table, figures.estimates, caption)
     recovered = judged(
         "equation 10",
-        "The trace form finds the trace time of arms that have one.",
-        ours=f"{trace.estimate:.2f} s (95% interval {trace.lower:.2f} to {trace.upper:.2f})",
+        "The trace form pins down the trace time of arms to within a third.",
+        ours=f"{trace.estimate:.2f} s (95% interval {trace.lower:.2f} to {trace.upper:.2f}) "
+        "from a true 3.77 s",
         criterion="the interval holds the true 3.77 s, and reaches under a third of that away",
         holds=3.77 * 2 / 3 < trace.lower < 3.77 < trace.upper < 3.77 * 4 / 3,
         kind=RECOVERY,
@@ -270,7 +271,15 @@ def _cross_validation(fitted: DirectionalResult, first: pd.DataFrame, seen: Anal
         "set of equal gaps, their small errors compound."
     )
     checks = [predicts("arms with a trace", form, [miss]) for form, miss in misses.items()]
-    return Part([*checks, claim], [Drawing("huang-4e", table, figures.prediction, caption)])
+    return Part(
+        [*checks, claim],
+        [Drawing("huang-4e", _as_in_the_paper(table), figures.prediction, caption)],
+    )
+
+
+def _as_in_the_paper(table: pd.DataFrame) -> pd.DataFrame:
+    """The raw values, without the plain learner's that `analyze` sets beside them."""
+    return table.drop(columns=table.filter(regex="^(plain_|corrected)").columns)
 
 
 def _about_people(where: str, said: dict[str, tuple[str, str]]) -> Part:

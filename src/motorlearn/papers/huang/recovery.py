@@ -82,7 +82,7 @@ def predicts(whom: str, form: str, misses: list[Miss]) -> Claim:
     )
     return judged(
         "figure 4E",
-        f"In {whom}, the fit of {form} to experiment 2 predicts experiment 1.",
+        f"The fit of {form} to experiment 2 predicts experiment 1, in {whom}.",
         ours=f"in {counted(len(misses), 'study', 'studies')}, the worst bin is missed by {worst}, "
         f"and the long gap's lead is predicted as {lead} of what it is",
         criterion=f"in every study, each bin of both gaps is within {NEAR}, and the long gap's "
@@ -119,7 +119,7 @@ def cross_validation(seed: int, executor: Executor) -> Part:
     claims = []
     for model, form in FORMS.items():
         misses = [miss_in_experiment_1(model, seed + n, executor) for n in range(STUDIES)]
-        claims.append(predicts("people who follow it exactly", form, misses))
+        claims.append(predicts("people who follow that model", form, misses))
     return Part(claims, [])
 
 

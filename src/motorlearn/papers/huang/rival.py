@@ -88,6 +88,7 @@ def _drawing(table: pd.DataFrame) -> Drawing:
     caption = (
         f"Our addition: equations 12 and 13 fitted to {PEOPLE} of figure 3's Bayesian learners on "
         f"experiment 2, and to the same learners made to ignore time. Each line is one of "
-        f"{SHUFFLES} shuffles."
+        f"{SHUFFLES} shuffles. The equations have one memory, and so see only the little that this "
+        "learner keeps for long."
     )
     return Drawing("huang-4f", table, figures.shuffles, caption)
