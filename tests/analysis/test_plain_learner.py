@@ -158,3 +158,10 @@ def test_tables_that_fit_refuses_are_analysed():
     result = analyze(trials.assign(target=np.nan))
     assert list(result.savings["corrected"].notna()) == [True, True, True, False]
     assert named(result.tests, "savings")["people"] == 3
+
+
+def test_sets_in_one_order_are_not_said_to_show_the_gap():
+    trials = simulate(sets(2, 14), "error-trace", subjects=16)
+    findings = " ".join(analyze(trials).findings())
+    assert "differs between the sets" in findings
+    assert "depends on the gap" not in findings

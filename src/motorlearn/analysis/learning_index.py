@@ -178,6 +178,12 @@ def _gap_sentences(tests: list[Test], is_confounded: bool) -> list[str]:
         return []
     depends = any(test.holds for test in of_gap)
     support = "; ".join(f"{test.effect}: {test}" for test in of_gap)
+    if depends and is_confounded:
+        return [
+            "Beyond what a learner that ignores time shows, the learning index differs between "
+            f"the sets ({support}). Everyone had the gaps in one order, so the cause may be the "
+            "gap or practice."
+        ]
     sentences = [
         f"Beyond what a learner that ignores time shows, the learning index "
         f"{'depends' if depends else 'is not shown to depend'} on the gap ({support})."
@@ -187,8 +193,4 @@ def _gap_sentences(tests: list[Test], is_confounded: bool) -> list[str]:
         if bins := [t.effect.removeprefix(PAIRED) for t in pairs if sign * t.estimate > 0]:
             noun = "bins" if len(bins) > 1 else "bin"
             sentences.append(f"With the longest gap it is {word} in {noun} {listing(bins, 12)}.")
-    if depends and is_confounded:
-        sentences.append(
-            "Everyone had the gaps in one order, so this design cannot tell the gap from practice."
-        )
     return sentences

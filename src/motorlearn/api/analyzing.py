@@ -102,7 +102,7 @@ def analyze(
         skipped=pd.DataFrame(skipped.items(), columns=["analysis", "reason"]),
         exclusions=exclusions.reset_index(drop=True),
         sentences={name: tuple(outcome.sentences) for name, outcome in done.items()},
-        methods=_methods(table, study, run, size, done.values()),
+        methods=_methods(table, study, run, size, done),
     )
 
 
@@ -155,10 +155,10 @@ def _evenly_paced(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _methods(
-    table: pd.DataFrame, study: Study, run: Run, size: int, done: Iterable[Outcome]
+    table: pd.DataFrame, study: Study, run: Run, size: int, done: Mapping[str, Outcome]
 ) -> tuple[str, ...]:
     """Only what ran."""
-    trials, outcomes = study.trials, list(done)
+    trials, outcomes = study.trials, done.values()
     measured = trials["response"].fillna(trials["displacement"])
     sentences = describe_data(table.assign(response=measured), run)
     if study.has("direct"):
@@ -187,7 +187,8 @@ def _methods(
         )
     sentences += dict.fromkeys(sentence for outcome in outcomes for sentence in outcome.methods)
     tests = [test for outcome in outcomes for test in outcome.tests]
-    if any(test.judged_against != "zero" for test in tests):
+    of_learners = [test for name in done.keys() - {"fatigue"} for test in done[name].tests]
+    if any(test.judged_against != "zero" for test in of_learners):
         sentences.append(PLAIN_METHOD)
     sentences += statistics.describe(tests)
     if sum(bool(outcome.tests) for outcome in outcomes) > 1:
