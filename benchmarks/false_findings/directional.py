@@ -1,8 +1,8 @@
 """Do the directional models find an effect of time, or a winner, in people who ignore time?
 
 Each study has a new shuffle, which its people share. Resampling people takes most of a fit's time,
-and can only raise a p or widen an interval. So where the effect is absent it is left out, and the
-rates are upper bounds on those of `fit`. Where the effect is present, `fit` itself runs.
+and can only raise a p or widen an interval. So where an effect on sensitivity is absent it is left
+out, and the rates are upper bounds on those of `fit`. Elsewhere `fit` itself decides.
 """
 
 from functools import partial
@@ -18,15 +18,18 @@ from motorlearn.results.directional import LEVEL
 BEFORE, AFTER, TRACE = DIRECTIONAL
 SIDES = {"before": BEFORE, "after": AFTER}
 EXPERIMENT_2, GAPS = "hs-experiment-2", [4.14, 8.63, 13.63, 23.70]
-RISES = "directional: sensitivity rises with the gap {}"
+RISES = {
+    "before": "directional: sensitivity rises with the gap before",
+    "after": "directional: sensitivity rises with the gap after, or a trace time is given",
+}
 INTERVAL = "directional: the interval of k at the longest gap {} excludes 1"
 FORGETS = "directional: the interval of retention at the longest gap excludes that at the shortest"
-WINNER, TRACE_TIME = "directional: a model is preferred", "directional: a trace time is given"
+WINNER = "directional: a model is preferred"
 # Little noise, so that six people show the shared misfit as plainly as a large study does.
 QUIET = {"planning_sd": 0.01, "execution_sd": 0.05}
 
 
-def without_resampling(trials, sides=tuple(SIDES), forgets=False):
+def without_resampling(trials, sides=tuple(SIDES), retention=False):
     """What could be called of the gap on these sides, before resamples have their say."""
     table = sequence.require(trials, ["target", "iti"], "the benchmark")
     shared = sequence.shared_sequence(table, keep_outliers=False)
@@ -34,19 +37,28 @@ def without_resampling(trials, sides=tuple(SIDES), forgets=False):
     problems = {side: fitting.Problem.of(DIRECTIONAL[SIDES[side]], grid, shared) for side in sides}
     p, calls = shifts.slope_p(problems[sides[0]]), {}
     for side, problem in problems.items():
-        best = fitting.best_fit(problem)
-        ends = shifts.intervals(problem, best)
-        k, a = (problem.places[kind] for kind in ("sensitivity", "retention"))
-        calls[RISES.format(side)] = p[side] < LEVEL
-        calls[INTERVAL.format(side)] = excludes(ends, best, k.stop - 1, 1)
-        if side == "after" and not forgets:
-            calls[FORGETS] = excludes(ends, best, a.stop - 1, best.values[a.start])
-    if "after" in sides:
-        calls[RISES.format("after") + ", or a trace time is given"] = calls.pop(
-            RISES.format("after")
-        )
+        calls[RISES[side]], calls[INTERVAL.format(side)] = p[side] < LEVEL, False
+        with_retention = retention and side == "after"
+        # With any other p, the interval of k holds 1.
+        if p[side] < LEVEL / 2 or with_retention:
+            best = fitting.best_fit(problem)
+            ends = shifts.intervals(problem, best, p[side])
+            k, a = (problem.places[kind] for kind in ("sensitivity", "retention"))
+            calls[INTERVAL.format(side)] = excludes(ends, best, k.stop - 1, 1)
+            if with_retention:
+                is_apart = excludes(ends, best, a.stop - 1, best.values[a.start])
+                calls[FORGETS] = is_apart and retentions_differ(trials)
     # Whichever model has the lowest BIC, it is preferred only with such a p.
     return calls | {WINNER: any(p[side] < LEVEL / 2 for side in sides)}
+
+
+def retentions_differ(trials):
+    retention = motorlearn.fit(trials, AFTER).gaps.query("quantity == 'retention'")
+    return (
+        not retention["lower"].iloc[-1]
+        <= retention["estimate"].iloc[0]
+        <= retention["upper"].iloc[-1]
+    )
 
 
 def excludes(ends, best, place, value):
@@ -105,10 +117,8 @@ def found(truth, seed):
     rival = BEFORE if side == "after" else AFTER
     result = motorlearn.fit(directional(truth, seed, subjects=31), [truth, rival], seed=seed)
     fit = result.fits.iloc[0]
-    calls = {RISES.format(side): fit["slope_p"] < LEVEL, WINNER: fit["preferred"]}
-    if truth == TRACE:
-        calls[TRACE_TIME] = result.parameters.query("model == @TRACE")["flag"].iloc[-1] == ""
-    return calls
+    is_flagged = result.parameters.query("parameter == 'trace_time' and flag != ''").size > 0
+    return {RISES[side]: fit["slope_p"] < LEVEL and not is_flagged, WINNER: fit["preferred"]}
 
 
 ONE, TWO = "single-rate+gaussian", "two-rate+gaussian"
@@ -119,8 +129,9 @@ CELLS = [
     absent(
         f"`{TWO}` people who differ, with biases per target and lapses",
         partial(one_number, TWO, differ=True, bias_sd=1, lapses=True),
+        retention=True,
     ),
-    absent("`two-rate-timed+gaussian`, who forget with time", forgetful, forgets=True),
+    absent("`two-rate-timed+gaussian`, who forget with time", forgetful),
     absent(
         f"`{TWO}`, gaps in blocks of 8", lambda seed: one_number(TWO, seed, design=in_blocks(seed))
     ),
@@ -129,6 +140,6 @@ CELLS = [
     ),
     absent("only the gap after matters", partial(directional, AFTER), sides=["before"]),
     absent("only the gap before matters", partial(directional, BEFORE), sides=["after"]),
-    absent(f"virtual `{ONE}` participants", virtual),
+    absent(f"virtual `{ONE}` participants", virtual, retention=True),
     *(Cell(f"`{truth}` people", partial(found, truth), present=True) for truth in DIRECTIONAL),
 ]

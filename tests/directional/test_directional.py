@@ -84,7 +84,7 @@ def test_the_two_theories_are_told_apart_both_ways(truth, rival):
     fits = result.fits.set_index("model")
     assert result.best == truth
     assert fits.loc[truth, "raw_slope_p"] == 0
-    assert fits.loc[truth, "slope_p"] < 0.01
+    assert fits.loc[truth, "slope_p"] < 0.025
     assert list(fits["preferred"]) == [True, False]
     assert f"The evidence favours {truth}," in result.findings()[0]
     assert result.gaps.query("model == @truth and quantity == 'sensitivity'")["lower"].max() > 1

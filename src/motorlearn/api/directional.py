@@ -237,7 +237,8 @@ def _methods(
     if any(len(grid.gaps) > 1 for grid, _ in sequences.values()):
         sentences.append(
             "The p of a rise in sensitivity is the larger of two: the share of resamples without a "
-            "rise, and the share of circular shifts of the gaps whose studentised score for the "
+            "rise, and the share of circular shifts of the gaps (among trials of one kind) "
+            "whose studentised score for the "
             "log of the gap was at least that of the real gaps. The score was taken at a fit with "
             "constant sensitivity, and allowed for forgetting by gap and for sensitivity by the "
             "gap on the other side, by target and by kind of trial. Intervals of the parameters "

@@ -57,22 +57,22 @@ def slope_p(problem: Problem) -> dict[str, float]:
     constant = Problem.of(ANY_FORM, problem.grid, problem.shared)
     constant = constant._replace(reaches=reaches._replace(before=0 * reaches.before))
     linear, logs = Linear(constant, fitting.best_fit(constant)), np.log(problem.grid.gaps)
-    sides = {"before": (reaches.before, reaches.after), "after": (reaches.after, reaches.before)}
     return {
-        side: linear.effect("sensitivity", logs[own], other).p
-        for side, (own, other) in sides.items()
+        side: linear.effect("sensitivity", logs[getattr(reaches, side)], side).p
+        for side in ("before", "after")
     }
 
 
-def intervals(problem: Problem, best: Solution) -> pd.DataFrame:
+def intervals(problem: Problem, best: Solution, p: float) -> pd.DataFrame:
     """`lower` and `upper` of each parameter that depends on the gap, by position among the values.
 
-    A retention's interval is that of its difference from the retention at the shortest gap.
+    A retention's interval is that of its difference from the retention at the shortest gap. A
+    sensitivity's holds 1 unless `p`, from `slope_p`, shows a rise. A fall is not told from
+    forgetting, and linearising at an estimate that misfit has moved does not lead all the way back.
     """
     reaches, places, linear = problem.reaches, problem.places, Linear(problem, best)
-    own, other = reaches.after, reaches.before
-    if problem.model.by == "before":
-        own, other = other, own
+    side = problem.model.side
+    own = getattr(reaches, side)
     regressors = {}
     if problem.model.by == "trace":
         scaled = reaches.gap_after / best.values[-1]
@@ -85,8 +85,12 @@ def intervals(problem: Problem, best: Solution) -> pd.DataFrame:
     ends = {}
     for place, (kind, regressor) in regressors.items():
         replaced = [place, places[kind].start] if kind == "retention" else [place]
-        change, margin, _ = linear.effect(kind, regressor * 1.0, other, replaced)
-        ends[place] = best.values[place] + change + np.array([-margin, margin])
+        change, margin, _ = linear.effect(kind, regressor * 1.0, side, replaced)
+        lower, upper = best.values[place] + change + np.array([-margin, margin])
+        if kind == "sensitivity" and problem.model.by != "trace":
+            lower = lower if p < LEVEL / 2 else min(lower, 1)
+            upper = max(upper, 1)
+        ends[place] = lower, upper
     return pd.DataFrame.from_dict(ends, "index", float, ["lower", "upper"])
 
 
@@ -103,29 +107,31 @@ class Linear:
             by_trial = map(np.asarray, problem.model.by_trial(values, problem.reaches))
         self.values = values | dict(zip(("retention", "sensitivity"), by_trial, strict=True))
         self.reaches = problem.reaches._replace(force=forces, before=trials + 1, after=trials)
-        self.design, self.after = _design(problem, forces), _gaps_after(problem)
+        self.kinds = _kinds(problem, forces)
+        self.design, self.after = _design(problem, self.kinds), _gaps_after(problem)
         seen = np.where(np.isnan(errors), fit.curve, errors)
-        self.fast = self._changes("error", _fast_memories(problem, seen))
+        self.fast, self.fading = (self._changes("error", x) for x in _fast_memories(problem, seen))
+        self.other = {"before": problem.reaches.after, "after": problem.reaches.before}
 
     def effect(
-        self, kind: str, regressor: np.ndarray, other: np.ndarray, replaced: Sequence[int] = ()
+        self, kind: str, regressor: np.ndarray, side: str, replaced: Sequence[int] = ()
     ) -> Effect:
         """The effect of adding a multiple of `regressor` to each trial's `kind`.
 
-        `other` is the level of the gap at the other side. `replaced` are the places of the
+        `side` is the gap that sets the sensitivity. `replaced` are the places of the
         parameters that already have this effect.
         """
         free = regressor - self.design @ np.linalg.lstsq(self.design, regressor)[0]
         if free @ free <= 1e-12 * (regressor @ regressor):
             return UNTESTABLE
-        steps = np.linspace(0, len(free), min(len(free), MOST_SHIFTS), endpoint=False, dtype=int)
-        shifted = free[np.arange(len(free))[:, None] - steps]
+        # Kinds of trial differ in how much they tell, so each keeps its own gaps.
+        shifted, whole_sequence = _shifted(free, self.kinds), _shifted(free, 0 * self.kinds)
         is_alike = free @ shifted > ALIKE * (free @ free)
-        if is_alike.mean() >= LEVEL:
+        if max(is_alike.mean(), np.mean(free @ whole_sequence > ALIKE * (free @ free))) >= LEVEL:
             return UNTESTABLE
 
         # A design may tie gaps to targets or to kinds of trial, so these have effects of their own.
-        factors = np.hstack([self.design, _indicators(other)])
+        factors = np.hstack([self.design, _indicators(self.other[side])])
         forgetting = self.after if kind == "sensitivity" else self.design
         nuisance = [
             np.delete(self.jacobian, list(replaced), axis=1),
@@ -133,6 +139,10 @@ class Linear:
             self._changes("retention", forgetting),
             self.fast,
         ]
+        # With the gap after, fading can only hide a rise; and it is so like one that allowing for
+        # it would leave too little of the real gaps to compare with shifted ones.
+        if (kind, side) == ("sensitivity", "before"):
+            nuisance.append(self.fading)
         basis = _basis(np.hstack(nuisance))
         whole = np.column_stack([self.residuals, self._changes(kind, shifted)])
         columns = whole - basis @ (basis.T @ whole)
@@ -160,16 +170,32 @@ class Linear:
         return (self.axes @ vectors)[self.known].reshape(-1, vectors.shape[-1])
 
 
-def _design(problem: Problem, forces: np.ndarray) -> np.ndarray:
-    """Indicators of the target, the kinds of a trial and its neighbours, and breaks beside it."""
+def _shifted(values: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """A column per shift, from none: each kind's values move on by one share of their number."""
+    count = min(len(values), MOST_SHIFTS)
+    shifted = np.empty((len(values), count))
+    for kind in np.unique(kinds):
+        rows = np.flatnonzero(kinds == kind)
+        steps = np.arange(count) * len(rows) // count
+        shifted[rows] = values[rows][np.arange(len(rows))[:, None] - steps]
+    return shifted
+
+
+def _kinds(problem: Problem, forces: np.ndarray) -> np.ndarray:
+    """A number for each pattern of field, catch and channel on a trial and its two neighbours."""
     push = np.linalg.norm(forces, axis=1)
     feedback = problem.shared.trials["feedback"].to_numpy()
     is_field = (push > FIELD_IS_ON * np.quantile(push, 0.9)) & (feedback != "clamp")
     kind = np.pad(2 * pd.factorize(feedback)[0] + is_field, 1, mode="edge")
     patterns = np.column_stack([kind[:-2], kind[1:-1], kind[2:]])
+    return np.unique(patterns, axis=0, return_inverse=True)[1]
+
+
+def _design(problem: Problem, kinds: np.ndarray) -> np.ndarray:
+    """Indicators of a trial's target, of its kind, and of a break before or after it."""
     # Breaks count as the longest gap, but come where a set starts, and errors are largest.
     breaks = np.r_[True, is_break(problem.reaches.gap_after, problem.grid.gaps)]
-    return np.column_stack([problem.reaches.target, _indicators(patterns), breaks[:-1], breaks[1:]])
+    return np.column_stack([problem.reaches.target, _indicators(kinds), breaks[:-1], breaks[1:]])
 
 
 def _gaps_after(problem: Problem) -> np.ndarray:
@@ -178,22 +204,26 @@ def _gaps_after(problem: Problem) -> np.ndarray:
     return _indicators(np.where(is_break(reaches.gap_after, problem.grid.gaps), -1, reaches.after))
 
 
-def _fast_memories(problem: Problem, errors: np.ndarray) -> np.ndarray:
+def _fast_memories(problem: Problem, errors: np.ndarray) -> list[np.ndarray]:
     """What fast memories, and their fading by gap, add to the errors: (trial, axis, column)."""
     reaches, across = problem.reaches, perpendicular(problem.shared.trials["target"])
     taught = ((errors * across).sum(axis=1) * reaches.feedback)[:, None]
     angles, by_gap = problem.grid.angles()[reaches.angle], _gaps_after(problem)[:, None]
-    memories = []
+    memories, losses = [], []
     for retention, width in product(FAST_RETENTIONS, FAST_WIDTHS):
         learned = taught * np.exp(-0.5 * (angles / width) ** 2)
         memory = signal.lfilter([1], [1, -retention], learned[..., None], axis=0)
-        memories += [memory, signal.lfilter([1], [1, -retention], memory * by_gap, axis=0)]
-    at_onset = np.pad(np.concatenate(memories, axis=-1)[:-1], [(1, 0), (0, 0), (0, 0)])
-    return np.einsum("tm,tmc,ta->tac", reaches.target, at_onset, across)
+        memories.append(memory)
+        losses.append(signal.lfilter([1], [1, -retention], memory * by_gap, axis=0))
+    at_onset = (
+        np.pad(np.concatenate(parts, axis=-1)[:-1], [(1, 0), (0, 0), (0, 0)])
+        for parts in (memories, losses)
+    )
+    return [np.einsum("tm,tmc,ta->tac", reaches.target, x, across) for x in at_onset]
 
 
 def _indicators(labels: np.ndarray) -> np.ndarray:
-    codes = np.unique(labels, axis=0, return_inverse=True)[1]
+    codes = np.unique(labels, return_inverse=True)[1]
     return np.eye(codes.max() + 1)[codes]
 
 

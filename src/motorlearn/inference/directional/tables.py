@@ -29,7 +29,8 @@ def fit_group(
         best = fitting.best_fit(problem)
         values, squares = fitting.resampled_fits(problem, best, seed, executor)
         slope = _slope(problem, best, values, shift_p[problem.model.side])
-        parameters = _parameters(problem, best, values, slope["slope_p"])
+        shifted = shifts.intervals(problem, best, shift_p[problem.model.side])
+        parameters = _parameters(problem, best, values, shifted, slope["slope_p"])
         fit = _fit(problem, best)
         bics.append(fit["n"] * np.log(squares + 1e-300) + fit["k"] * np.log(fit["n"]))
         tables = {
@@ -61,13 +62,13 @@ def preferred(fits: pd.DataFrame, sides: np.ndarray) -> np.ndarray:
 
 
 def _parameters(
-    problem: Problem, best: Solution, resampled: np.ndarray, slope_p: float
+    problem: Problem, best: Solution, resampled: np.ndarray, shifted: pd.DataFrame, slope_p: float
 ) -> pd.DataFrame:
     names = problem.model.names(problem.grid)
     least, most = problem.bounds()
     lower, upper = interval(best.values, resampled, widening(len(problem.shared.errors)))
     # Resamples know how people differ, and shifts what the model misses: an interval spans both.
-    shifted = shifts.intervals(problem, best).reindex(range(len(names)))
+    shifted = shifted.reindex(range(len(names)))
     lower, upper = np.fmin(lower, shifted["lower"]), np.fmax(upper, shifted["upper"])
     free = fitting.undetermined(best)
     unknown = free | np.isinf(upper.to_numpy())
