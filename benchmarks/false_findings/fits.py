@@ -1,6 +1,7 @@
 """The comparisons and contrasts that `fit` reports."""
 
 from functools import partial
+from unittest.mock import patch
 
 import pandas as pd
 
@@ -8,6 +9,8 @@ import motorlearn as ml
 from false_findings import Cell
 from false_findings.worlds import channels_only, people, with_lapses
 from motorlearn import Design, Phase
+from motorlearn.inference.pooling import fit_pooled
+from motorlearn.inference.recipe import Recipe
 
 RECOVERY = "spontaneous-recovery"
 STEPS = [("baseline", 32, 0), ("learning", 96, 30), ("washout", 16, 0), ("again", 48, 30)]
@@ -30,7 +33,13 @@ WORDS = {SECOND_RATE: ["two-rate"], GENERALISES: ["gaussian"], TIMED: ["timed", 
 
 def comparison(world, tests, seed, **options):
     """A model wins if the conclusion says that it fits best."""
-    result = ml.fit(world(seed), **options)
+    # Intervals take most of the time, and have no part in a ranking.
+    with (
+        patch("motorlearn.api.fitting.Recipe", partial(Recipe, intervals=False)),
+        patch("motorlearn.inference.mean_curve.RESAMPLES", 16),
+        patch("motorlearn.api.fitting.fit_pooled", partial(fit_pooled, resamples=16)),
+    ):
+        result = ml.fit(world(seed), **options)
     said = " ".join(result.conclusion())
     winner = result.best if " learner fits best" in said else ""
     calls = {test: any(word in winner for word in WORDS[test]) for test in tests}
@@ -77,6 +86,10 @@ def rates(design, **how):
     return [world(design, values={"rate": rate}, subjects=12, **how) for rate in (0.2, 0.1)]
 
 
+BOTH = ["rate", "retention"]
+PLATEAU = Design(
+    phases=[Phase(name="off", trials=20), Phase(name="on", trials=140, perturbation=30)]
+)
 DRIFTING = world(RECOVERY, values={"planning_sd": 1})
 CELLS = [
     compared("one rate, lapses", world(RECOVERY, then=with_lapses)),
@@ -112,13 +125,20 @@ CELLS = [
         [world(design(), values={"retention": r}, subjects=12) for r in (0.99, 0.92)],
         ["rate"],
     ),
-    contrasted("four like groups", [world(design(), subjects=6)] * 4, ["rate", "retention"]),
+    contrasted("four like groups", [world(design(), subjects=6)] * 4, BOTH),
     contrasted(
         "two halves of like trials",
         [world(design(), subjects=12)],
-        ["rate", "retention"],
+        BOTH,
         by="half",
     ),
+    contrasted(
+        "like people, learning then a plateau", [world(PLATEAU, differ=False)], BOTH, by="half"
+    ),
+    contrasted(
+        "one person, learning then a plateau", [world(PLATEAU, subjects=1)], BOTH, by="half"
+    ),
+    contrasted("like groups with a plateau", [world(PLATEAU, differ=False)] * 2, BOTH),
     contrasted(
         "like groups with two rates",
         [world(RECOVERY, "two-rate", subjects=12)] * 2,

@@ -9,10 +9,11 @@ from scipy.stats import multivariate_normal
 
 import motorlearn as ml
 from motorlearn.api.default_models import default_models
-from motorlearn.engine.people import layout_of
+from motorlearn.engine.people import layout_of, to_people
 from motorlearn.models import Layout
 from motorlearn.models.single_rate import single_rate
-from motorlearn.models.target_bias import with_target_bias
+from motorlearn.models.target_bias import STATE, with_target_bias
+from motorlearn.trials import mean_table
 
 ROTATION = [ml.Phase(name="baseline", trials=32), ml.Phase(name="on", trials=160, perturbation=30)]
 TARGETS = ml.Design(phases=ROTATION, targets=[0, 90, 180, 270])
@@ -81,14 +82,14 @@ def test_narrow_generalisation_is_found_with_no_model_named():
 def test_the_default_learners_suit_the_table(columns, extra, note):
     table = ml.read(pd.DataFrame({"perturbation": 30, "response": np.arange(100.0), **columns}))
     models, notes = default_models(table, for_mean=False)
-    assert [model.name for model in models] == ["single-rate", "two-rate", *extra]
+    assert models == ["single-rate", "two-rate", *extra]
     assert [note in text for text in notes] == [True] * bool(note)
 
 
 def test_very_many_targets_share_biases_and_refuse_generalisation():
     table = pd.DataFrame({"perturbation": 30, "target": np.arange(24_000) * 0.015})
     table = ml.read(table.assign(response=np.random.default_rng(0).normal(20, 2, 24_000)))
-    assert len(with_target_bias(single_rate, layout_of(table)).start({})["target_bias"]) == 24
+    assert len(with_target_bias(single_rate, layout_of(table)).start({})[STATE]) == 24
     assert with_target_bias(single_rate, Layout(1, 30, (90.0,), ())) is single_rate
     with pytest.raises(ml.InputError, match="24,000 targets"):
         ml.fit(table, "single-rate+gaussian")
@@ -112,6 +113,9 @@ def test_direct_trials_are_not_fitted_but_their_errors_teach(feedback):
     assert result.fits["n"][0] == 240
     counts = result.curves.groupby("series")["people"].sum()
     assert (counts["response"], counts["direct"]) == (240, 60)
+    alike = pd.concat(table.assign(subject=n) for n in range(3))
+    mean = to_people(mean_table(ml.read(alike)), Layout(1, 45, (), ()))
+    np.testing.assert_allclose(mean.drive, to_people(ml.read(table), Layout(1, 45, (), ())).drive)
 
 
 def test_another_use_of_the_instruction_column_changes_nothing():

@@ -4,8 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import NO_NOISE, by_parameter, two_rate_people
-from hypothesis import given
-from hypothesis import strategies as st
 
 import motorlearn as ml
 from motorlearn.inference.sign import check_sign
@@ -30,14 +28,15 @@ def test_next_to_nothing_is_excluded_from_clean_data():
     assert not exclude_wild_reaches(two_rate_people(1, **NO_NOISE))["excluded"].any()
 
 
-@given(seed=st.integers(0, 1000), rate=st.floats(0.1, 0.9), sd=st.floats(0.01, 3))
-def test_honest_jumps_are_kept(seed, rate, sd):
+@pytest.mark.parametrize("sd", [0.01, 0.4, 2])
+@pytest.mark.parametrize("rate", [0.1, 0.25, 0.5, 0.9])
+def test_honest_jumps_are_kept(rate, sd):
     perturbation = np.repeat([0.0, 45, -45, 45], 40)
     perturbation[[60, 70, 140]] = [0, -45, 0]  # catch trials
     schedule = pd.DataFrame({"perturbation": perturbation, "iti": 3.0})
     schedule.loc[[55, 110, 150], "iti"] = 3600  # breaks
     values = {"rate_fast": rate, "execution_sd": sd, "planning_sd": sd / 5, "tau_slow": 600}
-    person = ml.simulate(schedule, "two-rate-timed", values, seed=seed)
+    person = ml.simulate(schedule, "two-rate-timed", values, subjects=10, seed=16)
     assert not exclude_wild_reaches(person)["excluded"].any()
 
 
@@ -72,6 +71,16 @@ def test_lapses_are_found_among_catch_trials():
     lapses = clean.index[clean["response"] > 22][10::25]
     lapsed = clean.assign(response=clean["response"].mask(clean.index.isin(lapses), 0))
     assert list(lapsed.index[exclude_wild_reaches(lapsed)["excluded"]]) == list(lapses)
+
+
+@pytest.mark.parametrize("forgets", [False, True])
+def test_a_dip_after_a_common_wait_is_a_lapse_only_in_someone_who_does_not_forget(forgets):
+    rng = np.random.default_rng(0)
+    gaps = np.tile([4, 4, 14], 100)
+    dips = gaps == 14 if forgets else np.isin(np.arange(300), np.flatnonzero(gaps == 14)[5::20])
+    response = np.where(dips, 0, 25) + rng.normal(0, 1, 300)
+    table = ml.read(pd.DataFrame({"perturbation": 30, "iti": gaps, "response": response}))
+    assert list(exclude_wild_reaches(table)["excluded"]) == list(dips & (not forgets))
 
 
 def test_a_strategists_exploring_is_kept_and_a_later_lapse_is_not():

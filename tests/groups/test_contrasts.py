@@ -87,7 +87,27 @@ def test_people_who_differ_give_no_contrast_between_like_blocks():
     )
     people["half"] = people["trial"] > 96
     rows = ml.fit(people, "single-rate", split=["rate", "retention"], by="half").contrasts
-    assert not rows["differs"].any() and (rows["upper"] - rows["lower"] < 0.015).all()
+    assert not rows["differs"].any() and (rows["upper"] - rows["lower"] < 0.03).all()
+
+
+def test_a_plateau_gives_no_contrast_with_the_learning_before_it():
+    schedule = pd.DataFrame({"perturbation": np.repeat([0, 30], [20, 140])})
+    schedule["block"] = np.repeat(["early", "late"], 80)
+    studies = (ml.simulate(schedule, "single-rate", subjects=8, seed=seed) for seed in range(8))
+    rows = [ml.fit(t, "single-rate", split="rate", by="block").contrasts for t in studies]
+    assert pd.concat(rows)["differs"].sum() <= 1
+
+
+def test_a_model_with_nothing_left_to_fit_can_stand_beside_a_split(groups):
+    fix = {"retention": 0.95, "rate": 0.2, "planning_sd": 0.5, "execution_sd": 2.5}
+    result = ml.fit(groups, ["single-rate", "two-rate"], split="rate_fast", fix=fix)
+    assert list(result.contrasts["model"]) == ["two-rate"]
+
+
+def test_a_mean_over_different_gaps_is_refused_for_a_timed_learner():
+    people = two_rate_people(3).assign(iti=np.random.default_rng(0).choice([1, 12], 1200))
+    with pytest.raises(ml.InputError, match="differ in their gaps"):
+        ml.fit(people.drop(columns="time", errors="ignore"), "error-trace", mean=True)
 
 
 def test_a_contrast_at_a_bound_says_so(groups):

@@ -94,6 +94,8 @@ def with_biases(
 ) -> tuple[list[Model], dict[str, float]]:
     """The models with a bias per target, unless that is fixed at 0; and what is left to fix."""
     if fix.get(TARGET_BIAS_SD.name) == 0:
+        if any(TARGET_BIAS_SD.name in model.parameter_names for model in models):  # a user's own
+            return list(models), dict(fix)
         return list(models), {name: x for name, x in fix.items() if name != TARGET_BIAS_SD.name}
     if not has_several_targets(table):
         return list(models), dict(fix)

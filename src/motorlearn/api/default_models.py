@@ -8,6 +8,7 @@ from motorlearn.models.catalogue import USUAL
 from motorlearn.models.error_trace import error_trace
 from motorlearn.models.two_rate_timed import two_rate_timed
 from motorlearn.trials import measured_response
+from motorlearn.trials.means import shares_gaps
 
 # A gap differs if it is this many times a person's median, or as much shorter.
 DIFFERENT = 1.5
@@ -18,24 +19,25 @@ MOST_TARGETS = 24
 FEWEST_TRIALS = 40
 
 
-def default_models(table: pd.DataFrame, for_mean: bool) -> tuple[list[Model], list[str]]:
+def default_models(table: pd.DataFrame, for_mean: bool) -> tuple[list[str], list[str]]:
     """One and two rates, and their timed and generalising forms where the table can show those.
 
     Also gives a sentence for each kind that the table calls for but does not allow.
     """
+    usual = [model.name for model in USUAL]
     if measured_response(table).groupby(table["subject"]).count().median() < FEWEST_TRIALS:
-        return list(USUAL), []
+        return usual, []
     notes = []
-    timed = _timed(table)
-    if timed and (problem := obstacle(timed[0], table)):
+    timed = [model.name for model in _timed(table)]
+    if timed and (problem := _why_no_time(table, for_mean)):
         notes.append(f"The gaps vary, but no timed learner was tried: {problem}")
         timed = []
     if not has_several_targets(table):
-        return [*USUAL, *timed], notes
+        return usual + timed, notes
     if problem := _why_no_generalisation(table, for_mean):
         notes.append(f"There are several targets, but no generalising learner was tried: {problem}")
-        return [*USUAL, *timed], notes
-    return [*USUAL, *map(generalising, [*USUAL, *timed])], notes
+        return usual + timed, notes
+    return usual + [f"{name}+gaussian" for name in usual + timed], notes
 
 
 def has_several_targets(table: pd.DataFrame) -> bool:
@@ -63,6 +65,12 @@ def _timed(table: pd.DataFrame) -> list[Model]:
     differs = ((ratio >= DIFFERENT) | (ratio <= 1 / DIFFERENT)).groupby(table["subject"]).mean()
     share = differs.median()
     return [two_rate_timed] * bool(share > 0) + [error_trace] * bool(share >= SHARE_FOR_TRACE)
+
+
+def _why_no_time(table: pd.DataFrame, for_mean: bool) -> str | None:
+    if for_mean and not shares_gaps(table):
+        return "people met them in different orders, which a mean curve hides."
+    return obstacle(two_rate_timed, table)
 
 
 def _why_no_generalisation(table: pd.DataFrame, for_mean: bool) -> str | None:

@@ -18,12 +18,12 @@ from motorlearn.inference.constraints import Constraints, require_parameters
 from motorlearn.inference.executor import Executor
 from motorlearn.inference.fitting import Fitted, fit_people
 from motorlearn.inference.hierarchy import fit_hierarchy
-from motorlearn.inference.levels import differing, strata_of, with_levels
+from motorlearn.inference.levels import by_level, differing, strata_of, with_levels
 from motorlearn.inference.mean_curve import fit_means
 from motorlearn.inference.pooling import fit_pooled
 from motorlearn.inference.recipe import Recipe
 from motorlearn.inference.screening import screen
-from motorlearn.models import Layout, Model, splitting
+from motorlearn.models import Layout, Model
 from motorlearn.results.directional import DirectionalResult
 from motorlearn.results.fit import FitResult
 from motorlearn.results.run import Run
@@ -105,6 +105,10 @@ def fit(
     layout, plain = layout_of(table), choose(models, table)
     learners, fixed = with_biases(plain, table, fix or {})
     constraints = _checked(Constraints(fixed, free, bounds or {}), learners, split, share)
+    if method == "least-squares":
+        noises = {p.name for model in learners for p in model.parameters if p.is_noise}
+        if unfitted := noises & set(split):
+            raise InputError(f"Least squares does not fit '{unfitted.pop()}'. Use the likelihood.")
     by_likelihood = [Recipe(model, "likelihood", constraints, seed) for model in learners]
     recipes = by_likelihood
     if method == "least-squares":
@@ -140,6 +144,8 @@ def fit(
             for r in recipes
         ]
         recipes, fitted = [recipe for recipe, _ in parts], [part for _, part in parts]
+        if not (strata := strata_of(people)).any():  # a change within people is no second rate
+            by_likelihood = [by_level(r, split, share, strata, levels) for r in by_likelihood]
     elif mean:
         shown, fitted = fit_means(people, layout, recipes, executor)
     else:
@@ -184,14 +190,20 @@ def _fit_split(
 ) -> tuple[Recipe, Fitted]:
     """The recipe as it was fitted, and its fit."""
     strata = strata_of(people)
-    names = differing(recipe, asked, shared, between_people=bool(strata.any()))
     if hierarchical and strata.any():
+        names = differing(recipe, asked, shared, strata)
+        for p in recipe.model.parameters:
+            if p.name in shared and p.at_most in names:
+                raise InputError(
+                    f"A hierarchical fit measures '{p.name}' against '{p.at_most}', so it can be "
+                    "shared only if that is too. Share both, or neither."
+                )
         groups = pd.Categorical.from_codes(strata, levels)
         return recipe, fit_hierarchy(people, layout, recipe, executor, names, groups)
-    by_level = replace(recipe, model=splitting.split(recipe.model, names, levels))
+    split = by_level(recipe, asked, shared, strata, levels)
     if hierarchical:
-        return by_level, fit_hierarchy(people, layout, by_level, executor)
-    return by_level, fit_pooled(people, layout, by_level, executor, unsplit=recipe)
+        return split, fit_hierarchy(people, layout, split, executor)
+    return split, fit_pooled(people, layout, split, executor, unsplit=recipe)
 
 
 def _check_options(method: str, mean: bool, pool: bool, hold_out: float | None) -> None:

@@ -38,18 +38,24 @@ def interval(estimate: Any, replicates: Any, wider: float = 1.0) -> tuple[Any, A
 
 
 def with_resampled_intervals(
-    parameters: pd.DataFrame, replicates: np.ndarray, space: Space, people: int, strata: int = 1
+    parameters: pd.DataFrame,
+    replicates: np.ndarray,
+    space: Space,
+    people: int,
+    strata: int = 1,
+    is_linearised: bool = False,
 ) -> pd.DataFrame:
     """Replace profile intervals, which know only the noise within people, with resampled ones.
 
-    Resamples stay put on a ridge and on a bound, so there the profile's interval stands too.
+    Resamples stay put on a ridge and on a bound, so there the profile's interval stands too. It
+    always does for linearised resamples, which cannot follow a ridge that bends.
     """
     columns = pd.Index([p.name for p in space.parameters]).get_indexer(parameters["parameter"])
     ends = interval(
         parameters["estimate"].to_numpy(), replicates[:, columns], widening(people, strata)
     )
     lower, upper = np.clip(ends, space.lower[0, columns], space.upper[0, columns])
-    stuck = parameters["flag"] != ""
+    stuck = (parameters["flag"] != "") | is_linearised
     return parameters.assign(
         lower=np.where(stuck, np.minimum(lower, parameters["lower"]), lower),
         upper=np.where(stuck, np.maximum(upper, parameters["upper"]), upper),

@@ -21,16 +21,17 @@ def contrasts(
     replicates: pd.DataFrame,
     wider: float = 1.0,
     freedom: float = np.inf,
-    own_intervals: bool | np.ndarray = False,
+    own_intervals: bool = False,
 ) -> pd.DataFrame:
     """Every pair of levels of each split parameter, such as `rate[b]` minus `rate[a]`.
 
     `parameters` has the estimates and flags, and `replicates` a column per parameter of resampled
-    or posterior values, with `freedom` degrees of freedom. Where `own_intervals`, the replicates
-    cannot be relied on, and a level's own interval counts too. A parameter's intervals hold
-    together with 95% (Bonferroni), and `differs` says that one excludes zero.
+    or posterior values, with `freedom` degrees of freedom. With `own_intervals`, a contrast is at
+    least as wide as its levels' intervals imply: resamples do not move along a ridge or off a
+    bound. A parameter's intervals hold together with 95% (Bonferroni), and `differs` says that one
+    excludes zero.
     """
-    by_name = parameters.assign(own=own_intervals).set_index("parameter")
+    by_name = parameters.set_index("parameter")
     rows = []
     for family, names in _families(list(by_name.index[by_name["flag"] != FIXED])).items():
         pairs = list(combinations(names, 2))
@@ -38,8 +39,8 @@ def contrasts(
             pair = by_name.loc[[reference, level]]
             difference = pair["estimate"].iloc[1] - pair["estimate"].iloc[0]
             ends = interval(difference, replicates[level] - replicates[reference], wider)
-            below = (pair["estimate"] - pair["lower"]).where(pair["own"], 0).to_numpy()
-            above = (pair["upper"] - pair["estimate"]).where(pair["own"], 0).to_numpy()
+            below = (pair["estimate"] - pair["lower"]).to_numpy() * own_intervals
+            above = (pair["upper"] - pair["estimate"]).to_numpy() * own_intervals
             down = max(difference - ends[0], np.hypot(below[1], above[0]))
             up = max(ends[1] - difference, np.hypot(above[1], below[0]))
             together = special.stdtrit(freedom, 0.025 / len(pairs)) / special.stdtrit(

@@ -1,6 +1,7 @@
 """The groups or conditions of a split, and which parameters may differ between them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,8 @@ import pandas as pd
 from motorlearn.engine.people import LEVEL
 from motorlearn.errors import InputError, unknown_name
 from motorlearn.inference.recipe import Recipe
-from motorlearn.models.parameter import TARGET_BIAS_SD
-from motorlearn.models.splitting import sets_first_state
+from motorlearn.models.parameter import TARGET_BIAS_SD, Parameter
+from motorlearn.models.splitting import sets_first_state, split
 from motorlearn.trials import describe_source
 
 MOST_LEVELS = 12
@@ -43,21 +44,34 @@ def strata_of(table: pd.DataFrame) -> np.ndarray:
 
 
 def differing(
-    recipe: Recipe, asked: Sequence[str], shared: Sequence[str], between_people: bool
+    recipe: Recipe, asked: Sequence[str], shared: Sequence[str], strata: np.ndarray
 ) -> tuple[str, ...]:
-    """Every fitted parameter that is not `shared`.
+    """Every fitted parameter that is not `shared`. `strata` is from `strata_of`.
 
     One that was tied but really differed would push its difference into those that were `asked`.
     """
-    # A person keeps their biases, and starts only once, whatever the condition.
-    kept = [*shared, *([] if between_people else [TARGET_BIAS_SD.name])]
+
+    def may_differ(parameter: Parameter) -> bool:
+        if parameter.is_noise and len(strata) == 1:  # too few trials to tell noise from learning
+            return False
+        if parameter.name == TARGET_BIAS_SD.name and not strata.any():  # a person keeps these
+            return False
+        is_fitted = recipe.constraints.is_free(parameter, recipe.method)
+        return is_fitted and not sets_first_state(recipe.model, parameter.name)
+
     return tuple(
         p.name
         for p in recipe.model.parameters
-        if p.name in asked
-        or (
-            recipe.constraints.is_free(p, recipe.method)
-            and p.name not in kept
-            and not sets_first_state(recipe.model, p.name)
-        )
+        if p.name in asked or (p.name not in shared and may_differ(p))
     )
+
+
+def by_level(
+    recipe: Recipe,
+    asked: Sequence[str],
+    shared: Sequence[str],
+    strata: np.ndarray,
+    levels: tuple[str, ...],
+) -> Recipe:
+    names = differing(recipe, asked, shared, strata)
+    return replace(recipe, model=split(recipe.model, names, levels))

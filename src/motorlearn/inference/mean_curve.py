@@ -23,6 +23,7 @@ from motorlearn.inference.search import ROUGH, search
 from motorlearn.inference.uncertainty import FIXED
 from motorlearn.models import Layout
 from motorlearn.trials import describe_source, mean_table, measured_response, orientation
+from motorlearn.trials.means import shares_gaps
 
 
 def fit_means(
@@ -30,6 +31,12 @@ def fit_means(
 ) -> tuple[pd.DataFrame, list[Fitted]]:
     """One mean curve per group, in one table; and each model's fits to them."""
     needs = {column for recipe in recipes for column in recipe.model.needs}
+    for model in (recipe.model for recipe in recipes):
+        if ("iti" in model.needs or model.uses_time) and not shares_gaps(table):
+            raise InputError(
+                f"{describe_source(table)}: people differ in their gaps, which '{model.name}' "
+                "reads and a mean curve hides. Fit each person, or all together with --pool."
+            )
     means: list[pd.DataFrame] = []
     parts = []
     for name, rows in table.groupby("group") if "group" in table else [("", table)]:

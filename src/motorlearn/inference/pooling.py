@@ -117,7 +117,8 @@ def fit_pooled(
     unit, converged = pooled.unit[free_axes][None], bool(pooled.converged.all())
     ends, flags = pooled.ends[group, :, column].T[None], pooled.flags[group, column][None]
     weights = bootstrap.resample(strata, resamples, recipe.seed)
-    if enough and any(is_split):
+    is_mixed = enough and any(is_split)
+    if is_mixed:
         starts = [(*task, start) for task, start in zip(tasks, pooled.unit, strict=True)]
         centres = executor.map(f"Fitting people's offsets in {model.name}", _centres, starts)
         unit = np.stack([part.unit for part in centres])[free_axes][None]
@@ -127,6 +128,8 @@ def fit_pooled(
         places = np.stack(refits)[free_axes[0], :, free_axes[1]].T
         flags = _flagged_at(unit, space, flags)
         converged = all(part.converged for part in centres)
+    elif not space.free:
+        places = np.repeat(unit, resamples, axis=0)
     elif enough:
         size = 2 * cohort_size(model)
         parts = [(recipe, people, weights[n : n + size], unit) for n in range(0, resamples, size)]
@@ -139,11 +142,15 @@ def fit_pooled(
         spread = profile.spread_at(objective, cautious).covariance()[0]
         places = np.clip(generator.multivariate_normal(unit[0], spread, 10 * resamples), 0, 1)
     values, loglik = space.values(unit[:, None])[:, 0], objective.logliks(unit[:, None])[0]
+    if is_mixed:  # the profile's interval moves with the estimate
+        moved = ends + values - pooled.values[group, column]
+        is_known = np.array([NOT_IDENTIFIED not in flag for flag in flags[0]])
+        ends = np.where(is_known, np.clip(moved, space.lower, space.upper), ends)
     replicates = pd.DataFrame(space.values(places[None])[0], columns=model.parameter_names)
-    parameters = parameters_table(recipe, [EVERYONE], values, ends, flags)
+    parameters = profiled = parameters_table(recipe, [EVERYONE], values, ends, flags)
     if enough:
         parameters = bootstrap.with_resampled_intervals(
-            parameters, replicates.to_numpy(), space, len(strata), strata.max() + 1
+            profiled, replicates.to_numpy(), space, len(strata), strata.max() + 1, is_mixed
         )
 
     nearby, steps = neighbours(unit)
@@ -156,11 +163,9 @@ def fit_pooled(
     n = int(people.measured.sum())
     mse = squared_errors(cohort, predictions).sum() / n
     fits = criteria([EVERYONE], model.name, n, recipe.k, loglik, mse, converged)
-    # Resamples stay put on a ridge or a bound, and one subject's replicates are only normal.
-    own = (parameters["flag"] != "").to_numpy() | (not enough)
     freedom = len(strata) - strata.max() - 1 if enough else np.inf
     wider = bootstrap.widening(len(strata), strata.max() + 1) if enough else 1.0
-    differences = contrasts(model.name, parameters, replicates, wider, freedom, own)
+    differences = contrasts(model.name, profiled, replicates, wider, freedom, own_intervals=True)
     return Fitted(parameters, fits, predictions, differences)
 
 

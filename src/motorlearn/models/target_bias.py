@@ -16,7 +16,7 @@ import numpy as np
 from motorlearn.models.model import UNKNOWN_TARGET, Layout, Model, Trial, Values
 from motorlearn.models.parameter import TARGET_BIAS_SD
 
-STATE = "target_bias"
+STATE = "bias at each target"  # no name that a user's own state would have
 # With more targets than this, those in each of as many sectors share a bias.
 MOST_BIASES = 24
 

@@ -113,7 +113,7 @@ class FitResult(Result):
         if self.population is None and "group" in self.predictions:
             groups = self.predictions.groupby("subject")["group"].first()
         return [
-            *fit_findings.differences(self.contrasts, self.best, options["by"]),
+            *fit_findings.differences(self.contrasts, self.comparison["model"], options["by"]),
             *fit_findings.ranking(self.comparison, self.criterion, options),
             *fit_findings.held_out(self.fits, options["method"]),
             *fit_findings.estimates(estimates[estimates["model"] == self.best], groups),

@@ -22,7 +22,7 @@ def ranking(comparison: pd.DataFrame, criterion: str, options: Mapping[str, Any]
     whom = counted(people, "person", "people")
     if len(comparison) == 1:
         whom = counted(people, "mean curve") if options["mean"] else whom
-        whom = "all trials pooled" if options["pool"] else whom
+        whom = "everyone at once" if options["pool"] else whom
         return [f"The {best} learner was fitted to {whom}; no other was compared with it."]
     second = comparison.iloc[1]
     lead = f"{second[f'delta_{criterion}']:,.1f}"
@@ -39,7 +39,7 @@ def ranking(comparison: pd.DataFrame, criterion: str, options: Mapping[str, Any]
         )
         if people > 1 and first.get("protected_exceedance", 1) < CLEAR_EXCEEDANCE:
             text += " It is not yet sure to be the commonest learner in the population "
-            text += f"(protected exceedance probability {first['protected_exceedance']:.2f}, "
+            text += f"(protected exceedance probability {first['protected_exceedance']:.3f}, "
             text += f"short of {CLEAR_EXCEEDANCE})."
     sentences = [text]
     wins = comparison.set_index("model")[f"best_by_{criterion}"]
@@ -70,10 +70,10 @@ def held_out(fits: pd.DataFrame, method: str) -> list[str]:
     ]
 
 
-def differences(contrasts: pd.DataFrame | None, best: str, by: str) -> list[str]:
+def differences(contrasts: pd.DataFrame | None, ranked: pd.Series, by: str) -> list[str]:
     if contrasts is None or contrasts.empty:
         return []
-    model = best if (contrasts["model"] == best).any() else contrasts["model"].iloc[0]
+    best, model = ranked.iloc[0], ranked[ranked.isin(contrasts["model"])].iloc[0]
     rows = contrasts[contrasts["model"] == model]
     sentences = [_difference(row, by) for row in rows.head(MOST_CONTRASTS).itertuples()]
     if len(rows) > MOST_CONTRASTS:

@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 
 from motorlearn.errors import InputError
-from motorlearn.trials.table import describe_source, measured_response
+from motorlearn.trials.table import describe_source, is_direct
+
+# A gap this many times another is of another kind. People pause, so some are allowed.
+OTHER_GAP, ODD_GAPS = 2.5, 0.03
 
 
 def drive(table: pd.DataFrame) -> pd.Series:
@@ -30,6 +33,15 @@ def orientation(table: pd.DataFrame) -> pd.Series:
     return first.fillna(1.0) if first.nunique() > 1 else pd.Series(1.0, index=table.index)
 
 
+def shares_gaps(table: pd.DataFrame) -> bool:
+    """Are the gaps of each group's people nearly always close to that trial's median?"""
+    if "iti" not in table:
+        return True
+    keys = [table[name] for name in table.columns.intersection(["group", "trial"])]
+    ratio = table["iti"] / table["iti"].groupby(keys).transform("median")
+    return bool(((ratio > OTHER_GAP) | (ratio < 1 / OTHER_GAP)).mean() <= ODD_GAPS)
+
+
 def mean_table(table: pd.DataFrame, also_same: tuple[str, ...] = ()) -> pd.DataFrame:
     """A trial table with one subject, "mean": the mean response and median gap of each trial.
 
@@ -40,10 +52,11 @@ def mean_table(table: pd.DataFrame, also_same: tuple[str, ...] = ()) -> pd.DataF
         drive=drive(table) * sign,
         perturbation=table["perturbation"] * sign + 0.0,
         clamp_error=table["clamp_error"] * sign + 0.0,
-        response=measured_response(table) * sign,
+        response=table["response"].mask(table["excluded"]) * sign,
+        instruction=np.where(is_direct(table), "direct", "free"),
     )
     by_trial = turned.groupby("trial")
-    differs = by_trial[["feedback", "drive", *also_same]].nunique() > 1
+    differs = by_trial[["feedback", "drive", "instruction", *also_same]].nunique() > 1
     if differs.any(axis=None):
         trial = differs.any(axis=1).idxmax()
         column = str(differs.loc[trial].idxmax()).replace("drive", "perturbation")
@@ -54,6 +67,8 @@ def mean_table(table: pd.DataFrame, also_same: tuple[str, ...] = ()) -> pd.DataF
     kept = ["perturbation", "feedback", "clamp_error", "target", "cue", "block", "simulated"]
     mean = by_trial[list(table.columns.intersection(kept))].first()
     mean["response"] = by_trial["response"].mean()
+    if is_direct(table).any():
+        mean["instruction"] = by_trial["instruction"].first()
     if "iti" in table:
         mean["iti"] = by_trial["iti"].median()
     mean = mean.reset_index().assign(subject="mean", excluded=False, exclusion_reason="")

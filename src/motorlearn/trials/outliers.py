@@ -14,8 +14,8 @@ NEIGHBOURS = 5
 # How far is far: in robust SDs, and as a share of the person's adaptation. Lapses towards zero are
 # common, so for them it is less.
 MARGIN, LAPSE_MARGIN = (5, 1 / 2), (4, 1 / 3)
-# After a gap this many times the median, anything may have been forgotten.
-BREAK = 2
+# A gap this many times the usual one is long. Someone who keeps this share over those is unharmed.
+BREAK, KEPT = 2, 0.85
 # Where the nearest trials scatter this many times more than usual, so does the margin.
 LOCAL_TRIALS, NOISIER = 25, 2
 # People explore in the trials after a change of perturbation: several reaches stray, near together.
@@ -66,10 +66,11 @@ def wild_reaches(table: pd.DataFrame, errors: pd.Series | None = None) -> pd.Ser
     recent = _recent_pushes(table, person, with_present=errors is not None)[rows]
     expected = _explained(y, recent * size[:, None], who)
     sd = scatter(pd.Series(y - expected), pd.Series(who)).to_numpy()
-    breaks = _follows_break(table, person).cumsum()[rows]
+    breaks = _follows_break(table, person, values).cumsum()[rows]
     since_change = _since_change(pushes, person)
     is_rare = np.bincount(person, since_change == 0)[person[rows]] < FEWEST_CHANGES
     since_change = since_change[rows]
+    either_push = np.stack([pushes, _shifted(pushes, person, -1)])[:, rows]
     levels = [
         *_levels(y - expected, expected, who),
         *_levels(y - expected, expected, kind.to_numpy()[rows]),
@@ -77,7 +78,7 @@ def wild_reaches(table: pd.DataFrame, errors: pd.Series | None = None) -> pd.Ser
         np.where(_shifted(breaks, who, -(NEIGHBOURS // 2 + 1)) == breaks, np.nan, 0.0),
         # Rare changes of perturbation are too few to allow for, and a quick learner overshoots.
         *np.where(is_rare, _levels(y, 0 * y, who), np.nan),
-        np.where(is_rare & (since_change <= 2) & (errors is None), pushes[rows], np.nan),
+        *np.where(is_rare & (since_change <= 2) & (errors is None), either_push, np.nan),
     ]
     beyond = np.maximum(y - np.fmax.reduce(levels), np.fmin.reduce(levels) - y)
     usual = np.nanmean(levels[:2], axis=0)
@@ -137,12 +138,18 @@ def _explained(y: np.ndarray, recent: np.ndarray, who: np.ndarray) -> np.ndarray
     return (recent * slopes[who]).sum(axis=1)
 
 
-def _follows_break(table: pd.DataFrame, person: np.ndarray) -> np.ndarray:
+def _follows_break(table: pd.DataFrame, person: np.ndarray, values: pd.Series) -> np.ndarray:
+    """True after a rare long gap; and after a common one, for people who forget over those."""
     follows = np.diff(person, prepend=-1) != 0
     if "iti" in table and table["iti"].notna().any():
         gaps = table["iti"]
-        usual = gaps.groupby(person).transform("median")
-        return follows | ((gaps > BREAK * usual) | (gaps.isna() & usual.notna())).to_numpy()
+        usual, longer = (gaps.groupby(person).transform("quantile", q) for q in (0.5, 0.9))
+        is_long = gaps > BREAK * usual
+        last = values.groupby(person).ffill().groupby(person).shift()
+        is_adapted = last.abs() > values.abs().groupby(person).transform("quantile", 0.9) / 2
+        kept = (values / last).where(is_long & is_adapted).groupby(person).transform("median")
+        is_break = (gaps > BREAK * longer) | (is_long & ~(kept > KEPT))
+        return follows | (is_break | (gaps.isna() & usual.notna())).to_numpy()
     for name in table.columns.intersection(["block", "day", "session"]):
         follows |= np.diff(pd.factorize(table[name])[0], prepend=0) != 0
     return follows

@@ -13,9 +13,8 @@ from motorlearn.experiments.planning.scenario import InTask, Scenario, Schedule
 from motorlearn.inference.bootstrap import FEWEST_PEOPLE, RESAMPLES
 from motorlearn.inference.comparison import random_effects
 from motorlearn.inference.executor import Executor
-from motorlearn.inference.levels import differing, with_levels
+from motorlearn.inference.levels import by_level, strata_of, with_levels
 from motorlearn.inference.pooling import fit_pooled
-from motorlearn.models.splitting import split
 from motorlearn.results.fit_findings import CLEAR_EXCEEDANCE, CLEAR_LEAD
 
 PILOT_PER_GROUP = 96
@@ -108,8 +107,7 @@ class GroupTest:
     def contrast(self, trials: pd.DataFrame, resamples: int, executor: Executor) -> pd.Series:
         table, levels = with_levels(trials, "group")
         whole = replace(self.scenario.recipe(self.scenario.models[0]), intervals=True)
-        names = differing(whole, [self.parameter], shared=(), between_people=True)
-        recipe = replace(whole, model=split(whole.model, names, levels))
+        recipe = by_level(whole, [self.parameter], (), strata_of(table), levels)
         layout = self.scenario.layout
         contrasts = fit_pooled(table, layout, recipe, executor, resamples, whole).contrasts
         assert contrasts is not None
