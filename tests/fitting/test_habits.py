@@ -110,7 +110,9 @@ def test_direct_trials_are_not_fitted_but_their_errors_teach(feedback):
     result = ml.fit(table, "single-rate")
     estimates = by_parameter(result)["estimate"][["retention", "rate", "execution_sd"]]
     np.testing.assert_allclose(estimates, [0.97, 0.15, 1], rtol=0.1)
-    assert result.fits["n"][0] == 240
+    assert result.fits["n"][0] == 240 and "Direct trials are drawn apart" in " ".join(
+        result.findings()
+    )
     counts = result.curves.groupby("series")["people"].sum()
     assert (counts["response"], counts["direct"]) == (240, 60)
     alike = pd.concat(table.assign(subject=n) for n in range(3))

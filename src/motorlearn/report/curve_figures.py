@@ -106,12 +106,15 @@ def people_figure(
         trials = by_model[next(iter(styles))]
         kept, excluded = trials[~trials["excluded"]], trials[trials["excluded"]]
         kept, direct = kept[~is_direct(kept)], kept[is_direct(kept)]
-        ax.plot(kept["trial"], kept["response"], ".", color="#999999", ms=2, rasterized=True)
+        ax.plot(kept["trial"], kept["response"], ".", color="#888888", ms=2, rasterized=True)
         if len(direct):
             ax.plot(direct["trial"], direct["response"], label="direct", rasterized=True, **DIRECT)
         for model, index in styles.items():
             curve = by_model[model]["curve"]
-            ax.plot(trials["trial"], curve, label=model, linewidth=1.1, **line_style(index))
+            # With biases at the targets a curve zigzags into a band, which must not hide the dots.
+            zigzags = curve.diff().abs().median() > np.ptp(curve) / 40
+            look = {"linewidth": 0.4, "alpha": 0.5, "zorder": 1} if zigzags else {"linewidth": 1.1}
+            ax.plot(trials["trial"], curve, label=model, **look, **line_style(index))
         if len(excluded):  # drawn at the edge, so that they do not squeeze the rest
             at_edge = excluded["response"].clip(*ax.get_ylim())
             ax.plot(excluded["trial"], at_edge, "kx", ms=4, label="excluded")
@@ -123,5 +126,5 @@ def people_figure(
     figure.supxlabel("Trial", fontsize=9, y=0.05 / height)
     figure.supylabel("Response", fontsize=9, x=0.005)
     labelled = {str(line.get_label()): line for ax in axes for line in ax.lines[1:]}
-    figure.legend(list(labelled.values()), list(labelled), loc="upper left", ncols=4)
+    figure.legend(list(labelled.values()), list(labelled), loc="upper left", ncols=5)
     return figure

@@ -118,6 +118,7 @@ class FitResult(Result):
             *fit_findings.held_out(self.fits, options["method"]),
             *fit_findings.estimates(estimates[estimates["model"] == self.best], groups),
             *fit_findings.misses(self.checks, self.best),
+            *fit_findings.direct_trials(self.curves),
             *fit_findings.cautions(self.fits, self.exclusions, self.failures),
             *self.run.notes,
         ]

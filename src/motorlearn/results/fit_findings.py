@@ -47,6 +47,11 @@ def ranking(comparison: pd.DataFrame, criterion: str, options: Mapping[str, Any]
         sentences.append(
             f"Counted by people, {wins.idxmax()} leads: it is the best for {wins.max()}."
         )
+    if criterion == "bic" and first["delta_aic"] >= CLEAR_LEAD:
+        sentences.append(
+            f"AIC, which penalises parameters less, prefers "
+            f"{comparison['model'][comparison['aic'].idxmin()]} by {first['delta_aic']:,.1f}."
+        )
     if criterion == "corrected_bic":
         sentences.append("This ranking comes from fitting each person by likelihood.")
     return sentences
@@ -141,8 +146,17 @@ def misses(checks: pd.DataFrame | None, best: str) -> list[str]:
     worst = levels.loc[levels["z"].abs().idxmax()]
     return [
         f"{best} still mispredicts {len(levels)} of {(checks['check'] == 'level').sum()} stretches "
-        f"of trials, most clearly trials {worst['first_trial']} to {worst['last_trial']}."
+        f"of trials, most clearly trials {worst['first_trial']} to {worst['last_trial']}, where "
+        f"the mean response minus its curve is {worst['size']:+.3g}."
     ]
+
+
+def direct_trials(curves: pd.DataFrame) -> list[str]:
+    count = curves["people"][curves["series"] == "direct"].sum()
+    return [
+        "Direct trials are drawn apart and were not fitted. The estimates describe the other "
+        "trials, with any strategy that people used on them."
+    ] * bool(count)
 
 
 def cautions(fits: pd.DataFrame, exclusions: pd.DataFrame, failures: pd.DataFrame) -> list[str]:
