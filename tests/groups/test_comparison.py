@@ -6,7 +6,7 @@ from scipy import special, stats
 
 import motorlearn as ml
 from motorlearn.inference.comparison import random_effects
-from motorlearn.results.fit_findings import held_out
+from motorlearn.results.fit_findings import held_out, ranking
 
 
 def test_with_decisive_evidence_model_selection_has_a_closed_form():
@@ -128,3 +128,9 @@ def test_held_out_trials_name_a_winner_only_if_people_agree():
 
     assert "predicted best by a" in said([3, 4, 2, 5])
     assert "do not tell a from b" in said([30, -1, -2, 1])
+
+
+@pytest.mark.parametrize(("error", "said"), [(0, "a learner fits best"), (1, "not tell a from c")])
+def test_a_lead_within_the_filters_error_names_no_winner(error, said):
+    rows = {"model": [*"abc"], "delta_bic": [0, 10, 20], "best_by_bic": [8, 1, 1], "delta_aic": 0}
+    assert said in ranking(pd.DataFrame(rows), "bic", {}, {"a": 0, "b": 0, "c": error})[0]

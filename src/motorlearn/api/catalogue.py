@@ -137,4 +137,5 @@ def card(model: Model) -> ModelCard:
         meanings={p.family: p.meaning for p in model.parameters},
         units={p.name: p.unit for p in model.parameters},
         logarithmic=tuple(p.name for p in model.parameters if p.is_logarithmic),
+        filter_error=model.filter_error,
     )

@@ -70,6 +70,7 @@ def _over(largest_push: float) -> Model:
         update,
         noise_like=noise_like,
         show=show,
+        filter_error=1.0,  # against a particle filter, in benchmarks/particle_filter.py
         summary="Sensitivity to an error size rises when errors repeat, and falls when they flip.",
         source="Herzfeld DJ, Vaswani PA, Marko MK, Shadmehr R (2014). A memory of errors in "
         "sensorimotor learning. Science 345:1349-1353.",

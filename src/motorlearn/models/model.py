@@ -64,6 +64,8 @@ class Model:
         source: The reference to cite.
         random_effects: States, each a 1-D array, that never change and in each person start
             as standard normal draws. The likelihood integrates them out.
+        filter_error: By how much the filter may miss a person's log-likelihood where most trials
+            are unmeasured. A comparison within that names no winner.
         fingerprint: Set by `check_model` from what the functions compute, so that compiled code
             and checkpoints are not reused after an edit.
     """
@@ -85,6 +87,7 @@ class Model:
     source: str = ""
     fingerprint: str = ""
     random_effects: tuple[str, ...] = ()
+    filter_error: float = 0.0
 
     def __post_init__(self) -> None:
         given = {parameter.family for parameter in self.parameters}

@@ -19,6 +19,7 @@ class ModelCard:
     meanings: Mapping[str, str]
     units: Mapping[str, str]
     logarithmic: tuple[str, ...]
+    filter_error: float = 0.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -109,12 +110,14 @@ class FitResult(Result):
             return fit_findings.not_converged(self.diagnostics)
         options = self.run.options
         estimates = self.parameters if self.population is None else self.population
+        is_sparse = self.predictions["response"].isna().mean() > 0.5
+        errors = {name: card.filter_error * is_sparse for name, card in self.models.items()}
         groups = None
         if self.population is None and "group" in self.predictions:
             groups = self.predictions.groupby("subject")["group"].first()
         return [
             *fit_findings.differences(self.contrasts, self.comparison["model"], options["by"]),
-            *fit_findings.ranking(self.comparison, self.criterion, options),
+            *fit_findings.ranking(self.comparison, self.criterion, options, errors),
             *fit_findings.held_out(self.fits, options["method"]),
             *fit_findings.estimates(estimates[estimates["model"] == self.best], groups),
             *fit_findings.misses(self.checks, self.best),

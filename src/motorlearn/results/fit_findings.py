@@ -16,7 +16,13 @@ MOST_GROUPS, MOST_CONTRASTS = 4, 12
 FEWEST_FOR_TEST = 3
 
 
-def ranking(comparison: pd.DataFrame, criterion: str, options: Mapping[str, Any]) -> list[str]:
+def ranking(
+    comparison: pd.DataFrame,
+    criterion: str,
+    options: Mapping[str, Any],
+    errors: Mapping[str, float],
+) -> list[str]:
+    """`errors` has how far each model's log-likelihood of one person may be off."""
     first, name = comparison.iloc[0], criterion.removeprefix("corrected_").upper()
     best, people = first["model"], int(comparison[f"best_by_{criterion}"].sum())
     whom = counted(people, "person", "people")
@@ -24,11 +30,14 @@ def ranking(comparison: pd.DataFrame, criterion: str, options: Mapping[str, Any]
         whom = counted(people, "mean curve") if options["mean"] else whom
         whom = "everyone at once" if options["pool"] else whom
         return [f"The {best} learner was fitted to {whom}; no other was compared with it."]
-    second = comparison.iloc[1]
+    doubt = 2 * people * (comparison["model"].map(errors) + errors[best])
+    close = comparison[comparison[f"delta_{criterion}"] < CLEAR_LEAD + doubt].iloc[1:]
+    second = close.iloc[0] if len(close) else comparison.iloc[1]
     lead = f"{second[f'delta_{criterion}']:,.1f}"
-    if second[f"delta_{criterion}"] < CLEAR_LEAD:
+    if len(close):
         text = f"These data do not tell {best} from {second['model']}: "
-        text += f"for {whom}, their {name} differs by only {lead}."
+        text += f"for {whom}, their {name} differs by only {lead}"
+        text += ", within the filter's own error." if doubt[second.name] else "."
     else:
         text = f"The {best} learner fits best. Over {whom}, its {name} is {lead} below that of "
         text += f"{second['model']}"
