@@ -7,7 +7,7 @@ from helpers import NO_NOISE, by_parameter, two_rate_people
 
 import motorlearn as ml
 from motorlearn.inference.sign import check_sign
-from motorlearn.trials.outliers import exclude_wild_reaches
+from motorlearn.trials.outliers import exclude_wild_reaches, wild_reaches
 
 
 @pytest.mark.parametrize("trials", [(100, 300), (41, 242), (0, 399), (150, 151)])
@@ -81,6 +81,16 @@ def test_a_dip_after_a_common_wait_is_a_lapse_only_in_someone_who_does_not_forge
     response = np.where(dips, 0, 25) + rng.normal(0, 1, 300)
     table = ml.read(pd.DataFrame({"perturbation": 30, "iti": gaps, "response": response}))
     assert list(exclude_wild_reaches(table)["excluded"]) == list(dips & (not forgets))
+
+
+def test_catch_trials_in_a_yielding_direction_are_not_wild_displacements():
+    rng = np.random.default_rng(0)
+    target, field = rng.choice(8, 400) * 45, (np.arange(400) >= 200) & (rng.random(400) > 1 / 6)
+    learned = np.clip(np.arange(400) - 200, 0, 40) / 40 * 0.85
+    displacement = np.where(target == 90, 2.0, 1.0) * (field - learned) + rng.normal(0, 0.05, 400)
+    displacement[300] = 8
+    table = ml.read(pd.DataFrame({"perturbation": 1.0 * field, "target": target, "response": 0.0}))
+    assert list(np.flatnonzero(wild_reaches(table, pd.Series(displacement)))) == [300]
 
 
 def test_a_strategists_exploring_is_kept_and_a_later_lapse_is_not():

@@ -11,6 +11,7 @@ from motorlearn.api.catalogue import Models, choose, with_biases
 from motorlearn.api.default_models import default_models, shares_targets
 from motorlearn.api.directional import directional_model, fit_directional
 from motorlearn.api.fit_result import assemble
+from motorlearn.api.methods import describe_nights
 from motorlearn.engine.people import layout_of
 from motorlearn.errors import InputError, unknown_name
 from motorlearn.inference.checks import held_out
@@ -128,6 +129,7 @@ def fit(
         "keep_outliers": keep_outliers,
         "trust_data": trust_data,
     }
+    table.attrs["notes"] = [*table.attrs["notes"], *describe_nights(recipes, table)]
     run = Run.on(table, "fit", options, seed)
 
     fewest = math.ceil(max(recipe.fewest_trials for recipe in recipes) / (1 - (hold_out or 0)))

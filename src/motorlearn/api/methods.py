@@ -7,6 +7,7 @@ import pandas as pd
 from motorlearn.inference import bootstrap, hierarchy, population, uncertainty
 from motorlearn.inference.constraints import usual_value
 from motorlearn.inference.recipe import Recipe
+from motorlearn.models.belief import NIGHT, NIGHT_STEPS
 from motorlearn.results.result import counted
 from motorlearn.results.run import Run
 from motorlearn.trials import is_direct, measured_response, orientation, outliers
@@ -157,6 +158,21 @@ def describe_data(table: pd.DataFrame, run: Run) -> list[str]:
     return [*sentences, outliers.RULE, f"This excluded {counted(wild, 'trial')}.", kept]
 
 
+def describe_nights(recipes: Sequence[Recipe], table: pd.DataFrame) -> list[str]:
+    """A sentence, if a Bayesian learner meets a night whose length in steps nobody has given."""
+    by_seconds = any(
+        NIGHT_STEPS in recipe.model.parameters
+        and NIGHT_STEPS.name not in recipe.constraints.fix
+        and not recipe.constraints.is_free(NIGHT_STEPS, recipe.method)
+        for recipe in recipes
+    )
+    has_night = "iti" in table and (table["iti"][table["subject"].duplicated()] >= NIGHT).any()
+    return [
+        "Nights counted by their seconds, over which a Bayesian learner forgets most of what it "
+        "has learned. Say --free night_steps to estimate their length in steps."
+    ] * bool(by_seconds and has_night)
+
+
 def describe_model(recipe: Recipe) -> str:
     model, constraints = recipe.model, recipe.constraints
     held, bounded = [], []
@@ -166,6 +182,8 @@ def describe_model(recipe: Recipe) -> str:
             held.append(f"{name} = {constraints.fix[name]:.4g}{unit}")
         elif name in constraints.bounds:
             bounded.append("{} from {:g} to {:g}".format(name, *constraints.bounds[name]))
+        elif parameter == NIGHT_STEPS:  # by default it has no effect
+            continue
         elif parameter.held and not constraints.is_free(parameter, recipe.method):
             held.append(f"{name} = {usual_value(parameter):.4g}{unit}")
     text = f"The {model.name} learner{_citation(model.source)} had {recipe.k} fitted quantities"

@@ -98,8 +98,8 @@ def _figure(name: str, table: pd.DataFrame) -> Figure:
         case "sensitivity":
             return figures.sensitivity_figure(table)
         case "fatigue":
-            labels = "Gap before the trial (s)", "Peak velocity to the target"
-            return figures.by_gap_figure(table, "peak_velocity_to_target", *labels)
+            labels = "Gap before the trial (s)", "Peak velocity to the target, adjusted"
+            return figures.by_gap_figure(table, "adjusted_velocity", *labels)
     return figures.time_constants_figure(table)
 
 

@@ -80,6 +80,8 @@ def wild_reaches(table: pd.DataFrame, errors: pd.Series | None = None) -> pd.Ser
         *np.where(is_rare, _levels(y, 0 * y, who), np.nan),
         *np.where(is_rare & (since_change <= 2) & (errors is None), either_push, np.nan),
     ]
+    if errors is not None:  # an arm yields to a push twice as far in some directions as in others
+        levels += [2 * levels[0], 2 * levels[1], 0 * y]
     beyond = np.maximum(y - np.fmax.reduce(levels), np.fmin.reduce(levels) - y)
     usual = np.nanmean(levels[:2], axis=0)
     may_be_lapse = (np.abs(y) < np.abs(usual)) & (y * np.sign(usual) > -STRAY_IN_SDS * sd)
