@@ -1,8 +1,8 @@
 """Do the directional models find an effect of time, or a winner, in people who ignore time?
 
 Each study has a new shuffle, which its people share. Resampling people takes most of a fit's time,
-and can only raise a p or widen an interval. So where an effect on sensitivity is absent it is left
-out, and the rates are upper bounds on those of `fit`. Elsewhere `fit` itself decides.
+and can only raise a p or widen an interval. So where the effect is absent it is left out, and the
+rates are upper bounds on those of `fit`. Where the effect is present, `fit` itself runs.
 """
 
 from functools import partial
@@ -23,7 +23,7 @@ RISES = {
     "after": "directional: sensitivity rises with the gap after, or a trace time is given",
 }
 INTERVAL = "directional: the interval of k at the longest gap {} excludes 1"
-FORGETS = "directional: the interval of retention at the longest gap excludes that at the shortest"
+FORGETS = "directional: the intervals of retention may differ between gaps"
 WINNER = "directional: a model is preferred"
 # Little noise, so that six people show the shared misfit as plainly as a large study does.
 QUIET = {"planning_sd": 0.01, "execution_sd": 0.05}
@@ -38,33 +38,15 @@ def without_resampling(trials, sides=tuple(SIDES), retention=False):
     p, calls = shifts.slope_p(problems[sides[0]]), {}
     for side, problem in problems.items():
         calls[RISES[side]], calls[INTERVAL.format(side)] = p[side] < LEVEL, False
-        with_retention = retention and side == "after"
-        # With any other p, the interval of k holds 1.
-        if p[side] < LEVEL / 2 or with_retention:
+        if p[side] < LEVEL / 2:  # with any other p, the interval of k holds 1
             best = fitting.best_fit(problem)
-            ends = shifts.intervals(problem, best, p[side])
-            k, a = (problem.places[kind] for kind in ("sensitivity", "retention"))
-            calls[INTERVAL.format(side)] = excludes(ends, best, k.stop - 1, 1)
-            if with_retention:
-                is_apart = excludes(ends, best, a.stop - 1, best.values[a.start])
-                calls[FORGETS] = is_apart and retentions_differ(trials)
+            longest = problem.places["sensitivity"].stop - 1
+            ends = shifts.intervals(problem, best, p[side]).loc[longest]
+            calls[INTERVAL.format(side)] = min(ends["lower"], best.values[longest]) > 1
+    if retention:
+        calls[FORGETS] = shifts.forgetting_p(problems["after"]) < LEVEL / 2
     # Whichever model has the lowest BIC, it is preferred only with such a p.
     return calls | {WINNER: any(p[side] < LEVEL / 2 for side in sides)}
-
-
-def retentions_differ(trials):
-    retention = motorlearn.fit(trials, AFTER).gaps.query("quantity == 'retention'")
-    return (
-        not retention["lower"].iloc[-1]
-        <= retention["estimate"].iloc[0]
-        <= retention["upper"].iloc[-1]
-    )
-
-
-def excludes(ends, best, place, value):
-    """Every interval holds its estimate too."""
-    span = [*ends.loc[place], best.values[place]]
-    return not min(span) <= value <= max(span)
 
 
 def one_number(model, seed, values=QUIET, design=EXPERIMENT_2, lapses=False, **habits):

@@ -46,6 +46,8 @@ def test_virtual_participants_who_ignore_time_show_no_effect_of_the_gap():
     assert (result.fits["slope_p"] > 0.05).all()
     assert not result.fits["preferred"].any()
     assert (result.gaps.query("quantity == 'sensitivity'")["lower"] <= 1).all()
+    kept = result.gaps.query("quantity == 'retention' and model == @AFTER")
+    assert kept["lower"].max() <= kept["upper"].min()
     said = " ".join(result.findings())
     assert "sensitivity rises" not in said
     assert "singles out none" in said
@@ -96,3 +98,11 @@ def test_the_linearised_fit_gives_back_a_small_effect():
     )
     assert effect.change == pytest.approx(0.01, rel=0.03)
     assert effect.p < 0.01
+
+
+@pytest.mark.parametrize("retention", [1, 0.95])
+def test_retentions_are_told_apart_only_in_people_who_forget_with_time(retention):
+    people = motorlearn.simulate(field_trials(0, 8), AFTER, {"retention_gap4": retention})
+    kept = motorlearn.fit(people, AFTER).gaps.query("quantity == 'retention'")
+    assert (kept["upper"].iloc[-1] < kept["estimate"].iloc[0]) == (retention < 1)
+    assert kept["lower"].iloc[-1] < retention < kept["upper"].iloc[-1]

@@ -242,7 +242,8 @@ def _methods(
             "log of the gap was at least that of the real gaps. The score was taken at a fit with "
             "constant sensitivity, and allowed for forgetting by gap and for sensitivity by the "
             "gap on the other side, by target and by kind of trial. Intervals of the parameters "
-            "that depend on the gap were extended to span those from the same shifts."
+            "that depend on the gap were extended to span those from the same shifts, and to "
+            "hold no effect of the gap unless the shifts showed one."
         )
     if len({model.side for model in models}) > 1:
         sentences.append(

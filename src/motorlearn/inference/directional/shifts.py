@@ -63,34 +63,43 @@ def slope_p(problem: Problem) -> dict[str, float]:
     }
 
 
+def forgetting_p(problem: Problem) -> float:
+    """The p of a fall in retention with the log of the gap, at a fit that ignores all gaps."""
+    after = problem.reaches.after
+    timeless = Problem.of(ANY_FORM, problem.grid, problem.shared)
+    timeless = timeless._replace(
+        reaches=problem.reaches._replace(before=0 * after, after=0 * after)
+    )
+    linear = Linear(timeless, fitting.best_fit(timeless))
+    return linear.effect("retention", -np.log(problem.grid.gaps)[after], "after").p
+
+
 def intervals(problem: Problem, best: Solution, p: float) -> pd.DataFrame:
     """`lower` and `upper` of each parameter that depends on the gap, by position among the values.
 
-    A retention's interval is that of its difference from the retention at the shortest gap. A
-    sensitivity's holds 1 unless `p`, from `slope_p`, shows a rise. A fall is not told from
+    A sensitivity's holds 1 unless `p`, from `slope_p`, shows a rise. A fall is not told from
     forgetting, and linearising at an estimate that misfit has moved does not lead all the way back.
+    Likewise a retention's holds those at all gaps unless forgetting is shown.
     """
     reaches, places, linear = problem.reaches, problem.places, Linear(problem, best)
-    side = problem.model.side
-    own = getattr(reaches, side)
-    regressors = {}
+    side, ends = problem.model.side, {}
+
+    def around(place: int, regressor: np.ndarray) -> tuple[float, float]:
+        change, margin, _ = linear.effect("sensitivity", regressor, side, [place])
+        return best.values[place] + change - margin, best.values[place] + change + margin
+
     if problem.model.by == "trace":
-        scaled = reaches.gap_after / best.values[-1]
-        slope = -scaled * np.exp(-scaled) / best.values[-1]  # of k, by the trace time
-        regressors[places["trace_time"].start] = "sensitivity", slope
-    else:
-        for level in range(1, len(problem.grid.gaps)):
-            regressors[places["sensitivity"].start + level - 1] = "sensitivity", own == level
-            regressors[places["retention"].start + level] = "retention", reaches.after == level
-    ends = {}
-    for place, (kind, regressor) in regressors.items():
-        replaced = [place, places[kind].start] if kind == "retention" else [place]
-        change, margin, _ = linear.effect(kind, regressor * 1.0, side, replaced)
-        lower, upper = best.values[place] + change + np.array([-margin, margin])
-        if kind == "sensitivity" and problem.model.by != "trace":
-            lower = lower if p < LEVEL / 2 else min(lower, 1)
-            upper = max(upper, 1)
-        ends[place] = lower, upper
+        place = places["trace_time"].start
+        scaled = reaches.gap_after / best.values[place]
+        ends[place] = around(place, -scaled * np.exp(-scaled) / best.values[place])  # dk/dtime
+    elif len(problem.grid.gaps) > 1:
+        every = range(len(best.values))
+        for level, place in enumerate(every[places["sensitivity"]], start=1):
+            lower, upper = around(place, 1.0 * (getattr(reaches, side) == level))
+            ends[place] = lower if p < LEVEL / 2 else min(lower, 1), max(upper, 1)
+        if not forgetting_p(problem) < LEVEL / 2:
+            kept = best.values[places["retention"]]
+            ends |= dict.fromkeys(every[places["retention"]], (kept.min(), kept.max()))
     return pd.DataFrame.from_dict(ends, "index", float, ["lower", "upper"])
 
 
@@ -132,11 +141,10 @@ class Linear:
 
         # A design may tie gaps to targets or to kinds of trial, so these have effects of their own.
         factors = np.hstack([self.design, _indicators(self.other[side])])
-        forgetting = self.after if kind == "sensitivity" else self.design
         nuisance = [
             np.delete(self.jacobian, list(replaced), axis=1),
             self._changes("sensitivity", factors * self.values["sensitivity"][:, None]),
-            self._changes("retention", forgetting),
+            self._changes("retention", self.after if kind == "sensitivity" else self.design),
             self.fast,
         ]
         # With the gap after, fading can only hide a rise; and it is so like one that allowing for
