@@ -113,7 +113,9 @@ def people_figure(
             curve = by_model[model]["curve"]
             # With biases at the targets a curve zigzags into a band, which must not hide the dots.
             zigzags = curve.diff().abs().median() > np.ptp(curve) / 40
-            look = {"linewidth": 0.4, "alpha": 0.5, "zorder": 1} if zigzags else {"linewidth": 1.1}
+            look: dict[str, Any] = (
+                {"linewidth": 0.4, "alpha": 0.5, "zorder": 1} if zigzags else {"linewidth": 1.1}
+            )
             ax.plot(trials["trial"], curve, label=model, **look, **line_style(index))
         if len(excluded):  # drawn at the edge, so that they do not squeeze the rest
             at_edge = excluded["response"].clip(*ax.get_ylim())
