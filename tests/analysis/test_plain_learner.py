@@ -115,7 +115,7 @@ def test_what_is_left_from_the_first_set_is_no_effect_of_the_gap():
     lapses = np.random.default_rng(0).random(len(trials)) < 0.04
     result = analyze(trials.assign(response=trials["response"].mask(lapses, 0)))
     assert named(result.paper_tests, "gap")["p"] < 0.001
-    assert "is not shown to depend on the gap" in " ".join(result.findings())
+    assert "is not shown to differ between the sets" in " ".join(result.findings())
     excluded = np.histogram(result.exclusions["trial"], [32, 128, 144, 240])[0]
     assert excluded[2] > excluded[0] / 2 > 10
 
@@ -161,7 +161,7 @@ def test_tables_that_fit_refuses_are_analysed():
 
 
 def test_sets_in_one_order_are_not_said_to_show_the_gap():
-    trials = simulate(sets(2, 14), "error-trace", subjects=16)
-    findings = " ".join(analyze(trials).findings())
-    assert "differs between the sets" in findings
-    assert "depends on the gap" not in findings
+    result = analyze(simulate(sets(4, 14), "memory-of-errors", subjects=16))
+    assert "differs between the sets" in " ".join(result.findings())
+    assert not result.tests["effect"].str.contains("gap").any()
+    assert named(result.paper_tests, "gap")["p"] < 0.05

@@ -1,5 +1,7 @@
 """The learning index (Huang & Shadmehr, equation 2), and its tests."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -63,7 +65,7 @@ def learning_index(study: Study, plain: Plain, size: int = BIN) -> Outcome:
         tests += statistics.judged(of_gap, learner.learner, raw)
         table["plain_learning_index"] = expected
         methods.append(
-            f"Effects of the gap were tested less the index of a {learner.learner} learner."
+            f"Differences between sets were tested less the index of a {learner.learner} learner."
         )
     if raw and between.nunique() > 1:
         common, name = plain("common"), str(between.name)
@@ -77,8 +79,10 @@ def learning_index(study: Study, plain: Plain, size: int = BIN) -> Outcome:
     if "plain_learning_index" in table:
         table["corrected"] = table["learning_index"] - table["plain_learning_index"]
     methods += ["Errors of these tests were over people and trials."] * bool(tests)
-    is_confounded = is_within and between.name != "order"
-    sentences = [sentence, *_gap_sentences(tests, is_confounded)]
+    if is_within and between.name != "order":
+        # With the gaps in one order for everyone, these compare the sets, whatever the cause.
+        tests = [replace(test, effect=test.effect.replace("gap", "set")) for test in tests]
+    sentences = [sentence, *_gap_sentences(tests), *_set_sentences(tests)]
     return Outcome(table.reset_index(drop=True), tests, sentences, raw, methods)
 
 
@@ -171,19 +175,13 @@ def _pairs(cells: pd.DataFrame, between: pd.Series, parts: pd.DataFrame) -> list
     return statistics.holm([test for tests in found for test in tests])
 
 
-def _gap_sentences(tests: list[Test], is_confounded: bool) -> list[str]:
+def _gap_sentences(tests: list[Test]) -> list[str]:
     """Single bins are named only once the gap is shown to matter, so it has one chance in all."""
     of_gap = _named(tests, "gap", "gap × bin", "bin × gap")
     if not of_gap:
         return []
     depends = any(test.holds for test in of_gap)
     support = "; ".join(f"{test.effect}: {test}" for test in of_gap)
-    if depends and is_confounded:
-        return [
-            "Beyond what a learner that ignores time shows, the learning index differs between "
-            f"the sets ({support}). Everyone had the gaps in one order, so the cause may be the "
-            "gap or practice."
-        ]
     sentences = [
         f"Beyond what a learner that ignores time shows, the learning index "
         f"{'depends' if depends else 'is not shown to depend'} on the gap ({support})."
@@ -194,3 +192,16 @@ def _gap_sentences(tests: list[Test], is_confounded: bool) -> list[str]:
             noun = "bins" if len(bins) > 1 else "bin"
             sentences.append(f"With the longest gap it is {word} in {noun} {listing(bins, 12)}.")
     return sentences
+
+
+def _set_sentences(tests: list[Test]) -> list[str]:
+    of_set = _named(tests, "set", "set × bin")
+    if not of_set:
+        return []
+    verdict = "differs" if any(test.holds for test in of_set) else "is not shown to differ"
+    support = "; ".join(f"{test.effect}: {test}" for test in of_set)
+    return [
+        f"Beyond what a learner that ignores time shows, the learning index {verdict} between the "
+        f"sets ({support}). Everyone had the gaps in one order, so the gap cannot be told from "
+        "practice."
+    ]

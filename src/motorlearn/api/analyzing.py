@@ -129,8 +129,7 @@ def _test_table(tests: Mapping[str, Iterable[Test]]) -> pd.DataFrame:
 
 def _screened(table: pd.DataFrame, keep_outliers: bool, trust_data: bool) -> pd.DataFrame:
     """The table with wild reaches excluded, and without people whose sign is reversed."""
-    paced = _evenly_paced(table)
-    wild = wild_reaches(paced) | robot.wild_measures(paced)
+    wild = wild_reaches(table) | robot.wild_measures(table)
     cleaned = table.assign(
         excluded=table["excluded"] | wild,
         exclusion_reason=table["exclusion_reason"].mask(wild, REASON),
@@ -141,17 +140,6 @@ def _screened(table: pd.DataFrame, keep_outliers: bool, trust_data: bool) -> pd.
         note = f"Left out: {listing(refused)} ({next(iter(refused.values()))})."
         kept.attrs["notes"] = [*table.attrs["notes"], note]
     return kept.reset_index(drop=True)
-
-
-def _evenly_paced(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with each gap relative to those around it, so that a slow set has no breaks.
-
-    A lapse is spared after a break. Spared in one set only, lapses would be an effect of the gap.
-    """
-    if "iti" not in table:
-        return table
-    around = table.groupby("subject")["iti"].rolling(11, center=True, min_periods=1).median()
-    return table.assign(iti=table["iti"] / around.droplevel(0))
 
 
 def _methods(
