@@ -60,7 +60,7 @@ def test_triplets_give_the_trace_exactly(channels_only):
     trials = simulate("hs-experiment-3", "error-trace", {"retention": 1, "rate": 0.3, **QUIET})
     if channels_only:
         trials["response"] = trials["response"].where(trials["feedback"] == "clamp")
-    found = analyze(trials, keep_outliers=True).triplets.sort_values("gap")
+    found = analyze(trials).triplets.sort_values("gap")
     assert found["triplets"].sum() == 69
     np.testing.assert_allclose(found["sensitivity"], 0.3 * -np.expm1(-np.array(GAPS) / 3.77))
 

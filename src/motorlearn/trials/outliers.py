@@ -79,6 +79,8 @@ def wild_reaches(table: pd.DataFrame, errors: pd.Series | None = None) -> pd.Ser
         # Rare changes of perturbation are too few to allow for, and a quick learner overshoots.
         *np.where(is_rare, _levels(y, 0 * y, who), np.nan),
         *np.where(is_rare & (since_change <= 2) & (errors is None), either_push, np.nan),
+        # Frequent changes are allowed for on average, and one of them may teach twice as much.
+        *np.where(is_rare, np.nan, _levels(y - 2 * expected, 2 * expected, who)),
     ]
     if errors is not None:  # an arm yields to a push twice as far in some directions as in others
         levels += [2 * levels[0], 2 * levels[1], 0 * y]
@@ -127,7 +129,7 @@ def _explained(y: np.ndarray, recent: np.ndarray, who: np.ndarray) -> np.ndarray
     dy = np.where(is_first, 0.0, np.diff(y, prepend=0))
     dx = np.where(is_first[:, None], 0.0, np.diff(recent, axis=0, prepend=0))
     slopes = np.zeros((len(starts), recent.shape[1]))
-    floor = 1e-3 * _per_person(y, who, 0.9) + 1e-100
+    floor = _per_person(y, who, 0.9) / 20 + 1e-100  # without noise, most changes are exactly 0
     for _ in range(3):
         left = dy - (dx * slopes[who]).sum(axis=1)
         variance = np.maximum(_per_person(left, who, 0.5) / 0.674, floor) ** 2
