@@ -43,7 +43,8 @@ def test_a_pages_examples_run(page, command, tmp_path, monkeypatch):
             exec(compile(code, page.name, "exec"), namespace)
             continue
         for name, *arguments in commands(code):
-            if page.name in WALK_THROUGHS:
+            # Sampling a user's model takes minutes, and test_hierarchy.py runs the sampler.
+            if page.name in WALK_THROUGHS and "hierarchical" not in arguments:
                 status, said = command(name, *arguments)
                 assert status == 0 and "did not converge" not in said, said
             elif "--help" not in (name, *arguments):

@@ -31,8 +31,9 @@ def fitted(person):
 )
 def test_every_best_known_fit_is_reached(data, table, method):
     known = pd.read_csv(data / "best_known_fits.csv").query("table == @table")
-    result = ml.fit(data / table, list(known["model"].unique()), method=method, keep_outliers=True)
-    both = known.merge(result.fits, on=["subject", "model"], suffixes=("_known", ""))
+    options = {"method": method, "keep_outliers": True}
+    fits = [ml.fit(data / table, model, **options).fits for model in known["model"].unique()]
+    both = known.merge(pd.concat(fits), on=["subject", "model"], suffixes=("_known", ""))
     assert len(both) == len(known) and both["converged"].all()
     if method == "likelihood":
         assert (both["loglik"] > both["loglik_known"] - 0.05).all()
