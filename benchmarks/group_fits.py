@@ -1,9 +1,7 @@
-"""False positives of the group contrast, and what a hierarchical fit gains. All simulated.
+"""What a hierarchical fit gains over separate fits, in simulated people.
 
-Run: python benchmarks/group_fits.py [contrast | hierarchy]
+Run: python benchmarks/group_fits.py
 """
-
-import sys
 
 import numpy as np
 import pandas as pd
@@ -14,7 +12,7 @@ from motorlearn.inference.recovery import plausible_values
 from motorlearn.inference.simulation import simulate_people
 from motorlearn.models.two_rate import two_rate
 
-STUDIES, HIERARCHIES, PEOPLE = 200, 1, 24
+HIERARCHIES, PEOPLE = 1, 24
 
 
 def study(seed):
@@ -24,15 +22,6 @@ def study(seed):
     people = simulate_people(two_rate, schedule, values, seed)
     people["group"] = np.repeat(["a", "b"], len(people) // 2)
     return people, pd.DataFrame(values, people["subject"].unique(), two_rate.parameter_names)
-
-
-def contrast():
-    split = ["retention_slow", "rate_fast"]
-    rows = pd.concat(
-        ml.fit(study(seed)[0], "two-rate", split=split).contrasts for seed in range(STUDIES)
-    )
-    print(f"Share of {STUDIES} studies with no true difference in which one is called")
-    print(rows.groupby("parameter", sort=False)["differs"].agg(["mean", "sem"]).round(3))
 
 
 def hierarchy():
@@ -63,5 +52,4 @@ def hierarchy():
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["contrast", "hierarchy"]:
-        {"contrast": contrast, "hierarchy": hierarchy}[name]()
+    hierarchy()

@@ -16,8 +16,6 @@ TABLES = [
     "heald2021/spontaneous_recovery.csv",
     "heald2021/evoked_recovery.csv",
     "liddy2026/original/results_model_published.mat",
-    "hadjiosif2023/directions.csv",
-    "kim2019/trials.csv",
 ]
 LIDDY = {
     "format_version": 1,
@@ -39,9 +37,8 @@ def ranking(tables=TABLES):
 
 
 def generalisation():
-    for name in ("hadjiosif2023/directions.csv", "kim2019/trials.csv"):
-        result = ml.fit(DATA / name, ["single-rate", "single-rate+gaussian"])
-        print(f"\n{name}\n{result}\n{result.typical_estimates('single-rate+gaussian')}", flush=True)
+    for name in ("hadjiosif2023/directions.csv", "kim2019/trials.csv", "avraham2021/probes.csv"):
+        print(f"\n{name}\n{ml.fit(DATA / name)}", flush=True)
 
 
 if __name__ == "__main__":

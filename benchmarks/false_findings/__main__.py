@@ -1,4 +1,4 @@
-"""Run the cells, and print a row of Markdown for each world and test."""
+"""Run the cells, and print a row of Markdown for each."""
 
 import argparse
 from importlib import import_module
@@ -14,21 +14,22 @@ def called(cell, first, count):
     return pd.DataFrame([cell.study(seed) for seed in range(first, first + count)]).astype(float)
 
 
-def rows(cell, first, studies):
+def row(cell, first, studies):
     """A cell that calls an absent effect too often runs again on fresh studies, which decide."""
     count = min(studies, PRESENT_STUDIES) if cell.present else studies
     calls = called(cell, first, count)
     doubtful = calls.mean() > AGAIN_ABOVE
     runs_again = doubtful.any() and not cell.present and studies >= STUDIES
     again = called(cell, first + count, AGAIN_STUDIES) if runs_again else None
+    said = []
     for test, column in calls.items():
-        text = f"{column.mean():.1%} of {column.count()}"
+        text = f"{test} {column.mean():.1%}" + f" of {column.count()}" * (column.count() != STUDIES)
         passes = column.mean() >= LEAST_POWER if cell.present else not doubtful[test]
         if again is not None and doubtful[test]:
             text += f", then {again[test].mean():.1%} of {again[test].count():,}"
             passes = again[test].mean() < LIMIT
-        effect = "present" if cell.present else "absent"
-        yield f"| {test} | {cell.world} | {effect} | {text}{'' if passes else ' **fails**'} |"
+        said.append(text + " **fails**" * (not passes))
+    return f"| {cell.world} | {'present' if cell.present else 'absent'} | {'; '.join(said)} |"
 
 
 if __name__ == "__main__":
@@ -38,8 +39,8 @@ if __name__ == "__main__":
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--only", default="", help="only the worlds whose name holds this")
     options = parser.parse_args()
-    print("| test | world | effect | called in |\n|---|---|---|---|")
+    print("| world | effect | called in |\n|---|---|---|")
     for part in options.parts:
         for cell in import_module(f"false_findings.{part}").CELLS:
             if options.only in cell.world:
-                print("\n".join(rows(cell, options.first_seed, options.studies)), flush=True)
+                print(row(cell, options.first_seed, options.studies), flush=True)

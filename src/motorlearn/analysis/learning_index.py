@@ -79,7 +79,7 @@ def learning_index(study: Study, plain: Plain, size: int = BIN) -> Outcome:
     if "plain_learning_index" in table:
         table["corrected"] = table["learning_index"] - table["plain_learning_index"]
     methods += ["Errors of these tests were over people and trials."] * bool(tests)
-    if is_within and "order" not in between.to_frame():
+    if is_within and str(between.name) != "order":
         # With the gaps in one order for everyone, these compare the sets, whatever the cause.
         tests = [replace(test, effect=test.effect.replace("gap", "set")) for test in tests]
     sentences = [sentence, *_gap_sentences(tests), *_set_sentences(tests)]
