@@ -10,7 +10,7 @@ from scipy import optimize
 
 import motorlearn as ml
 from motorlearn.inference.constraints import Constraints
-from motorlearn.inference.uncertainty import REACH
+from motorlearn.inference.uncertainty import CUT_OFF
 from motorlearn.models.catalogue import BY_NAME
 
 
@@ -71,7 +71,9 @@ def test_an_interval_ends_where_an_independent_profile_has_fallen_enough(person,
     profile = optimize.minimize(
         lambda p: -model.loglike(np.insert(p, 3, held)), start, bounds=[(0, 1)] * 3 + [(0, 9)] * 2
     )
-    assert np.sqrt(2 * (fitted.fits["loglik"][0] + profile.fun)) == pytest.approx(REACH, abs=0.05)
+    assert np.sqrt(2 * (fitted.fits["loglik"][0] + profile.fun)) == pytest.approx(
+        CUT_OFF**0.5, abs=0.05
+    )
 
 
 @pytest.mark.parametrize("method", ["likelihood", "least-squares"])

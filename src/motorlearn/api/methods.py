@@ -58,7 +58,7 @@ def describe_fit(
             "Each parameter's contrasts were widened for the number of pairs (Bonferroni)."
         )
     if diagnostics is None:
-        sentences += [*_estimation(table, run), _intervals(table, run)]
+        sentences += [*_estimation(table, run), _intervals(table, run, recipes[0])]
     else:
         sentences += _hierarchy(diagnostics, run)
     is_corrected = options["mean"] or options["pool"] or options["method"] == "least-squares"
@@ -108,13 +108,16 @@ def _estimation(table: pd.DataFrame, run: Run) -> list[str]:
     return [f"Models were fitted to {whom} by {how}", f"The search climbed {search}."]
 
 
-def _intervals(table: pd.DataFrame, run: Run) -> str:
+def _intervals(table: pd.DataFrame, run: Run, recipe: Recipe) -> str:
     cut_off = f"a cut-off of 3.84 × {uncertainty.BARTLETT:g}, calibrated by simulation"
+    if recipe.cut_off != uncertainty.CUT_OFF:
+        cut_off = f"a cut-off of {recipe.cut_off:.2f}"
+    where = f"(with {cut_off})" if run.options["split"] else "where a parameter is flagged"
     if (run.options["mean"] or run.options["pool"]) and table["subject"].nunique() > 1:
         return (
             f"The 95% intervals are percentiles of {bootstrap.RESAMPLES} resamples of the people, "
             "stretched by Student's factor for their number, "
-            "and widened to the profile's where a parameter is at a bound or not identified."
+            f"and widened to the profile likelihood's {where}."
         )
     if run.options["method"] == "likelihood":
         normal = "; those of contrasts take planning_sd at its upper limit" * bool(

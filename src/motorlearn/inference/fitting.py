@@ -68,7 +68,7 @@ def estimate(recipe: Recipe, objective: Objective, people: People | None = None)
     covariance = np.full((*unit.shape, len(free)), np.nan)
     if recipe.intervals and free:
         spread = profile.spread_at(objective, unit)
-        covariance, reach = spread.covariance(), np.full(unit.shape, uncertainty.REACH)
+        covariance, reach = spread.covariance(), np.full(unit.shape, np.sqrt(recipe.cut_off))
         if recipe.method == "least-squares" and people is not None:
             naive = spread.unordered(covariance)
             covariance = uncertainty.least_squares_covariance(

@@ -9,6 +9,7 @@ import pandas as pd
 from motorlearn.engine.people import LEVEL
 from motorlearn.errors import InputError, unknown_name
 from motorlearn.inference.recipe import Recipe
+from motorlearn.inference.uncertainty import CUT_OFF_BY_BLOCK
 from motorlearn.models.parameter import TARGET_BIAS_SD, Parameter
 from motorlearn.models.splitting import sets_first_state, split
 from motorlearn.trials import describe_source
@@ -74,4 +75,5 @@ def by_level(
     levels: tuple[str, ...],
 ) -> Recipe:
     names = differing(recipe, asked, shared, strata)
-    return replace(recipe, model=split(recipe.model, names, levels))
+    cut_off = recipe.cut_off if strata.any() else CUT_OFF_BY_BLOCK
+    return replace(recipe, model=split(recipe.model, names, levels), cut_off=cut_off)

@@ -8,6 +8,7 @@ from motorlearn.engine.people import People
 from motorlearn.engine.scoring import Method, Scorer
 from motorlearn.inference.constraints import Constraints, scatter_of
 from motorlearn.inference.objective import Objective
+from motorlearn.inference.uncertainty import CUT_OFF
 from motorlearn.models import Model
 
 FEWEST_TRIALS = 10
@@ -23,6 +24,7 @@ class Recipe:
     seed: int = 0
     intervals: bool = True
     predictions: bool = True
+    cut_off: float = CUT_OFF
 
     @property
     def k(self) -> int:

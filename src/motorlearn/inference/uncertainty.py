@@ -18,7 +18,10 @@ from motorlearn.models import Model
 # The textbook cut-off of 3.84 for twice the fall in log-likelihood covers only 91% for the worst
 # parameter in a few hundred trials. This Bartlett factor was set by simulation: see the manual.
 BARTLETT = 1.2
-REACH = float(np.sqrt(3.841 * BARTLETT))
+CUT_OFF = 3.841 * BARTLETT
+# A block may hold only a plateau, on which rate and retention trade off freely. The fall in
+# log-likelihood then has two degrees of freedom, and this is the 95% point for those.
+CUT_OFF_BY_BLOCK = 5.991
 SIMULATIONS = 300
 # A time or a size that is not known within this factor is not identified.
 WIDEST_RATIO = 100
