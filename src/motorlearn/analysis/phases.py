@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from motorlearn.trials import drive, orientation
+from motorlearn.trials.sessions import SHORTEST_NIGHT
 
 BASELINE, PERTURBED, WASHOUT, PROBE, MIXED = "baseline", "perturbed", "washout", "probe", "mixed"
 # Up to this many unperturbed trials in a row, inside a perturbation, are catch trials.
@@ -13,7 +14,6 @@ SHORTEST_PROBE = 8
 # A perturbation must last this many trials to be learned. Four briefer ones in a row are mixed.
 LASTING, FEWEST_CHANGES = 20, 4
 
-NIGHT = 4 * 3600  # seconds
 # Someone never pushed is a control for those whose schedule matches on this share of trials.
 ALIKE = 0.8
 # More targets than this are hardly ever repeated, so they are rounded to so many degrees.
@@ -39,7 +39,7 @@ def phased(table: pd.DataFrame) -> pd.DataFrame:
         drive=drive(table) * sign + 0.0,
         gap_before=gap,
         gap_after=gap.shift(-1),
-        night=follows & ((gap >= NIGHT) | ((day != day.shift()) & day.shift().notna())),
+        night=follows & ((gap >= SHORTEST_NIGHT) | ((day != day.shift()) & day.shift().notna())),
         called_catch=table["kind"] == "catch" if "kind" in table else False,
     )
     trials["direction"] = np.sign(trials["drive"])

@@ -22,7 +22,7 @@ from motorlearn.inference.sign import check_sign
 from motorlearn.results.analysis import TITLES, AnalysisResult
 from motorlearn.results.run import Run
 from motorlearn.trials import Source, describe_source, orientation, read
-from motorlearn.trials.outliers import REASON, wild_reaches
+from motorlearn.trials.outliers import exclude_wild_reaches
 
 TEST_COLUMNS = ["analysis", "effect", "group", "test", "people", "estimate", "lower", "upper"]
 TEST_COLUMNS += ["statistic", "df_effect", "df", "p", "p_corrected"]
@@ -129,11 +129,7 @@ def _test_table(tests: Mapping[str, Iterable[Test]]) -> pd.DataFrame:
 
 def _screened(table: pd.DataFrame, keep_outliers: bool, trust_data: bool) -> pd.DataFrame:
     """The table with wild reaches excluded, and without people whose sign is reversed."""
-    wild = wild_reaches(table) | robot.wild_measures(table)
-    cleaned = table.assign(
-        excluded=table["excluded"] | wild,
-        exclusion_reason=table["exclusion_reason"].mask(wild, REASON),
-    )
+    cleaned = exclude_wild_reaches(table, also=robot.wild_measures(table))
     refused = {} if trust_data else check_sign(cleaned)
     kept = (table if keep_outliers else cleaned)[~table["subject"].isin(refused)]
     if refused:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from motorlearn.engine.people import layout_of, obstacle
+from motorlearn.engine.people import directions_of, layout_of, obstacle
 from motorlearn.models import Model, generalising
 from motorlearn.models.catalogue import USUAL
 from motorlearn.models.error_trace import error_trace
@@ -54,7 +54,7 @@ def shares_targets(table: pd.DataFrame) -> bool:
 
 
 def _directions(table: pd.DataFrame) -> pd.Series:
-    return (table["target"] % 360).round(3) % 360
+    return pd.Series(directions_of(table), table.index)
 
 
 def _timed(table: pd.DataFrame) -> list[Model]:

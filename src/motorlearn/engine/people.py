@@ -43,7 +43,7 @@ class Cohort(NamedTuple):
 
 def layout_of(table: pd.DataFrame) -> Layout:
     gaps = _gaps_before(table)
-    targets = np.unique(_targets(table)) if "target" in table else np.empty(0)
+    targets = np.unique(directions_of(table)) if "target" in table else np.empty(0)
     return Layout(
         median_gap=float(gaps.median()) if gaps.notna().any() else 1.0,
         largest_push=float(drive(table).abs().max() or 1.0),
@@ -113,7 +113,7 @@ def to_people(table: pd.DataFrame, layout: Layout, longest: int = 0) -> People:
     told = table.get("response", response).where(is_normal & is_direct(table))
     told = told.mask(table.get("excluded", told.isna()))
     cue = pd.Index(layout.cues).get_indexer(table["cue"]) if "cue" in table else 0
-    target = np.nan_to_num(_targets(table), nan=UNKNOWN_TARGET) if "target" in table else 0.0
+    target = np.nan_to_num(directions_of(table), nan=UNKNOWN_TARGET) if "target" in table else 0.0
     trial = Trial(
         gap_before=spread(gaps.fillna(median_gap), 1.0),
         gap_after=spread(gaps.shift(-1).fillna(median_gap), 1.0),
@@ -158,6 +158,6 @@ def _gaps_before(table: pd.DataFrame) -> pd.Series:
     return table["iti"].where(table["subject"].duplicated())
 
 
-def _targets(table: pd.DataFrame) -> np.ndarray:
+def directions_of(table: pd.DataFrame) -> np.ndarray:
     # -45 and 315 are one target, whatever rounding a file has been through.
     return np.round(table["target"].to_numpy() % 360, 3) % 360

@@ -5,7 +5,6 @@ linear learner whatever its noises are. Each person also has a constant bias at 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from motorlearn.engine.scoring import Scorer
 from motorlearn.inference.climbing import climb
 from motorlearn.inference.constraints import Constraints, scatter_of
 from motorlearn.inference.objective import Objective
+from motorlearn.inference.pooling import PooledScorer
 from motorlearn.inference.space import Space
 from motorlearn.models import Model
 from motorlearn.models.generalising import generalising
@@ -84,7 +84,9 @@ class PlainLearners:
         model, fit = self._best(learners)
         who = self._who[self._is_fitted] if self._is_fitted.any() else self._who
         space = Constraints().space(model, "least-squares", np.median(self._scatter)[None])
-        pooled = Objective(_Pooled(self._scorer(model, fit.biases), who), who[:1], space)
+        weights = 1.0 * np.isin(self._who, who)[None]
+        scorer = PooledScorer(self._scorer(model, fit.biases), weights, counts=None)
+        pooled = Objective(scorer, np.arange(1), space)
         start = np.median(fit.unit[who], axis=0)[None]
         unit = climb(pooled, start, FINE, bold=True, most_steps=MOST_STEPS).unit
         values = np.repeat(space.values(unit[:, None])[0], len(self._who), axis=0)
@@ -203,21 +205,3 @@ class PlainLearners:
         is_exact = misses <= EXACT * np.linalg.norm(people.response, axis=1)
         curves = np.where(is_exact[:, None] & (people.measured > 0), people.response, curves)
         return Curve(model.name, curves[people.real])
-
-
-@dataclass(frozen=True)
-class _Pooled:
-    """Scores one set of parameters on many people together."""
-
-    scorer: Scorer
-    everyone: np.ndarray
-
-    def logliks(self, who: np.ndarray, values: np.ndarray) -> np.ndarray:
-        return self.scorer.logliks(self.everyone, self._for_all(values)).sum(axis=0)[None]
-
-    def differences(self, who: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, ...]:
-        parts = self.scorer.differences(self.everyone, self._for_all(values))
-        return tuple(part.sum(axis=0)[None] for part in parts)
-
-    def _for_all(self, values: np.ndarray) -> np.ndarray:
-        return np.repeat(values, len(self.everyone), axis=0)

@@ -41,7 +41,7 @@ def generalising(model: Model, form: str = "gaussian") -> Model:
     return replace(_over_targets(model, form, (0.0,)), for_layout=for_layout)
 
 
-def _angle_between(one: Any, other: Any) -> Any:
+def angle_between(one: Any, other: Any) -> Any:
     return abs((one - other + 180) % 360 - 180)
 
 
@@ -54,7 +54,7 @@ def _over_targets(model: Model, form: str, directions: tuple[float, ...]) -> Mod
     )
     if len(targets) > MOST_TARGETS:
         raise InputError(f"There are {len(targets):,} targets. {limits}")
-    angles = np.unique(np.round(_angle_between(targets[:, None], targets), 1))[1:]
+    angles = np.unique(np.round(angle_between(targets[:, None], targets), 1))[1:]
     if form == "free" and len(angles) > MOST_ANGLES:
         raise InputError(f"The targets lie at {len(angles)} angles from each other. {limits}")
     free = {
@@ -70,7 +70,7 @@ def _over_targets(model: Model, form: str, directions: tuple[float, ...]) -> Mod
         return (angle < 0.05) + sum((abs(angle - a) < 0.06) * p[v.name] for a, v in free.items())
 
     def prepare(p: Values, trials: Trial) -> Values:
-        angle = _angle_between(trials.target[:, None], targets)
+        angle = angle_between(trials.target[:, None], targets)
         own = model.prepare(p, trials) if model.prepare else None
         return {"own": own, "here": 1.0 * (angle < 1e-4), "spread": spread(p, angle)}
 

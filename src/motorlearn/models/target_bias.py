@@ -13,6 +13,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
+from motorlearn.models.generalising import angle_between
 from motorlearn.models.model import UNKNOWN_TARGET, Layout, Model, Trial, Values
 from motorlearn.models.parameter import TARGET_BIAS_SD
 
@@ -41,7 +42,7 @@ def _biased(model: Model, directions: tuple[float, ...], width: float) -> Model:
 
     def prepare(p: Values, trials: Trial) -> Values:
         target = trials.target[:, None]
-        is_here = abs((target - np.array(directions) + 180) % 360 - 180) < width / 2
+        is_here = angle_between(target, np.array(directions)) < width / 2
         own = model.prepare(p, trials) if model.prepare else None
         return {"own": own, "here": 1.0 * (is_here & (target != UNKNOWN_TARGET))}
 

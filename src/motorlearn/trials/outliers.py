@@ -36,9 +36,9 @@ RULE = (
 )
 
 
-def exclude_wild_reaches(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with wild reaches marked as excluded."""
-    wild = wild_reaches(table)
+def exclude_wild_reaches(table: pd.DataFrame, also: pd.Series | bool = False) -> pd.DataFrame:
+    """The table with wild reaches marked as excluded, and `also` those wild in another measure."""
+    wild = wild_reaches(table) | also
     return table.assign(
         excluded=table["excluded"] | wild,
         exclusion_reason=table["exclusion_reason"].mask(wild, REASON),
