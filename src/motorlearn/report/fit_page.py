@@ -88,7 +88,8 @@ def _comparison(result: FitResult) -> Iterator[Part]:
         "frequency": "share",
         "protected_exceedance": "protected exceedance",
     }
-    shown = table[["model", "k", *(column for column in headings if column in table)]]
+    first = ["model"] if is_corrected else ["model", "k"]  # k is not that of the ranked fits
+    shown = table[[*first, *(column for column in headings if column in table)]]
     shown = shown.round(dict.fromkeys(headings, 1) | {"frequency": 2, "protected_exceedance": 3})
     shown = shown.rename(columns=headings)
     yield Table(

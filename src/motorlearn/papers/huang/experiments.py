@@ -81,8 +81,8 @@ def experiment_3(learner: str, seed: int) -> Part:
             ours=f"the longest gap gives {ratio:.2f} times the shortest in virtual participants "
             f"with a trace (slope {_corrected(rise)}), and {no_ratio:.2f} in those without "
             f"({_corrected(no_rise)})",
-            criterion=f"the slope has one-tailed p < {LEVEL} with a trace, and not without",
-            holds=rise["p_corrected"] < LEVEL <= no_rise["p_corrected"],
+            criterion=f"a rising slope has two-sided p < {LEVEL} with a trace, and not without",
+            holds=rise["estimate"] > 0 and rise["p_corrected"] < LEVEL <= no_rise["p_corrected"],
             kind=RECOVERY,
         ),
         about_recordings(
