@@ -9,7 +9,7 @@ import numpy as np
 
 from motorlearn.engine import blocks
 from motorlearn.engine.arrays import TrialArrays
-from motorlearn.engine.noise import Prediction, log_density
+from motorlearn.engine.noise import OUTLIER_SD, Mixture, Prediction, log_density
 from motorlearn.engine.simulate import first_state, learn, no_noise, plan
 from motorlearn.models import Model, Values
 
@@ -92,10 +92,11 @@ def condition(
     columns: list[Joint] = []
     # Without the barrier, XLA would add up the whole matrix again for the variance, slowly.
     crossed = jax.lax.optimization_barrier(blocks.columns_through(read_out, covariance))
-    for n, sd in enumerate(model.noise_sds(params, now.trial)):
+    noises, outlier_share = model.spread_of(params, state, now.trial)
+    for n, noise in enumerate(noises):
         with_state = {name: by_output[n] for name, by_output in crossed.items()}
         among = read_out(with_state)
-        columns.append((with_state, (*among[:n], among[n] + sd**2, *among[n + 1 :])))
+        columns.append((with_state, (*among[:n], among[n] + noise, *among[n + 1 :])))
 
     def take_out(n: int, weight: Any) -> tuple[Joint, Any]:
         """The gain and variance of output n, which is known from here on if `weight` is 1."""
@@ -108,19 +109,32 @@ def condition(
         columns[:] = [add(c, share, gain) for c, share in zip(columns, shares, strict=True)]
         return gain, variance if weight is None else weight * variance
 
-    last, innovations, predicted = len(columns) - 1, [], []
+    last, innovations, predicted, tails = len(columns) - 1, [], [], []
     for n in range(last + 1):
         measured, mean, variance = now.measured[n], joint[1][n], columns[n][1][n]
         residual = measured * (now.observed[n] - mean)
-        predicted.append((mean, variance, measured * log_density(residual, variance)))
+        if outlier_share is None:
+            logp, known = log_density(residual, variance), 1.0
+        else:
+            # The posteriors of a usual trial and of an outlier are merged into one normal. It is
+            # that of their expected precision, less sure by how far they disagree.
+            wide = variance + (OUTLIER_SD**2 - 1) * noises[n]
+            tails.append(Mixture(variance, wide, outlier_share + jnp.zeros_like(wide)))
+            logp, precision, disagreement = tails[n].given(residual)
+            variance, among = tails[n].variance, columns[n][1]
+            effective = jnp.where(measured, 1 / precision, variance)
+            columns[n] = (columns[n][0], (*among[:n], effective, *among[n + 1 :]))
+            known = 1 - disagreement * effective
+        predicted.append((mean, variance, measured * logp))
         # The last output is where the way turns, so it is taken out once for both cases.
         gain, taken = take_out(n, None if n == last else measured)
-        innovations.append(Innovation(gain, taken, (1 - measured) * taken if n == last else None))
+        unseen = (1 - measured) * taken if n == last else None
+        innovations.append(Innovation(gain, known * taken, unseen))
         joint = add(joint, residual, gain)
     for n in reversed(range(last)):
         gain, taken = take_out(n, 1 - now.measured[n])
         innovations.append(Innovation(gain, taken, taken))
-    return joint, innovations, Prediction(*zip(*predicted, strict=True))
+    return joint, innovations, Prediction(*zip(*predicted, strict=True), tuple(tails) or None)
 
 
 def add(tree: Any, factor: Any, other: Any) -> Any:

@@ -39,7 +39,7 @@ def state_size(model: Model) -> int:
 def lane_count(model: Model) -> int:
     """A large state fills the vector registers, and the cache, by itself."""
     size = state_size(model)
-    return 32 if size <= 4 else 4 if size <= 12 else 1
+    return 32 if size <= 4 else 16 if size <= 6 and model.spread else 4 if size <= 12 else 1
 
 
 def cohort_size(model: Model, are_short: bool = False) -> int:
@@ -113,15 +113,19 @@ class _OneAtATime:
             return np.array([self._summed(differences, *lane) for lane in lanes])
 
     def _summed(self, differences: bool, person: int, predictions: np.ndarray) -> np.ndarray:
-        """From the means and variances, each as (variant, trial and output)."""
+        """From the means, variances and any mixtures, each as (variant, trial and output)."""
         is_measured = self._people.measured[person].ravel() > 0
-        mean, variance = predictions.compress(is_measured, axis=-1)
+        mean, variance, *tails = predictions.compress(is_measured, axis=-1)
         residual = self._people.observed[person].ravel()[is_measured] - mean
         if self._is_noise_free:
             count = is_measured.sum()
             mse = np.maximum((residual**2).sum(axis=1) / count, noise.LEAST_MSE)
             loglik = noise.least_squares_loglik(count, mse)
             factors = [f / mse[0] ** 0.5 for f in noise.information_factors(residual, None, 1)]
+        elif tails:
+            logp = noise.Mixture(*tails).given(residual)[0]
+            loglik = logp.sum(axis=1)
+            factors = noise.mixture_factors(residual, logp, noise.Mixture(*tails), 1)
         else:
             loglik = noise.log_density(residual, variance).sum(axis=1)
             factors = noise.information_factors(residual, variance, 1)
@@ -161,14 +165,15 @@ def _predictor(model: Model, method: Method) -> Compiled:
         params = dict(zip(model.parameter_names, values, strict=True))
 
         def one_trial(belief: Any, now: TrialArrays) -> tuple[Any, Any]:
-            belief, (mean, variance, _) = _step(
+            belief, (mean, variance, _, tails) = _step(
                 model, chosen, now, lambda learner: chosen.step(learner, params, belief, now)
             )
-            return belief, jnp.array([mean, [1.0 if v is None else v for v in variance]])
+            variance = [1.0 if v is None else v for v in variance]
+            return belief, jnp.array([mean, variance, *zip(*tails or (), strict=True)])
 
         start = chosen.start(model, params)
         by_trial = jax.lax.scan(one_trial, start, person.with_prepared(prepared))[1]
-        return by_trial.swapaxes(0, 1).reshape(2, -1)
+        return by_trial.swapaxes(0, 1).reshape(by_trial.shape[1], -1)
 
     return Compiled(lambda wrap, *given: wrap(predict)(*given), fast=not model.fingerprint)
 
@@ -275,7 +280,11 @@ def _terms(differences: bool, now: TrialArrays, prediction: noise.Prediction) ->
     if not differences:
         return sum(prediction.logp), []
     factors = []
-    for n, (mean, variance, _) in enumerate(zip(*prediction, strict=True)):
-        residual = jnp.where(now.measured[n], now.observed[n] - mean, 0.0)
-        factors += noise.information_factors(residual, variance, now.measured[n])
+    for n, measured in enumerate(now.measured):
+        residual = jnp.where(measured, now.observed[n] - prediction.mean[n], 0.0)
+        if prediction.tails:
+            tails = prediction.tails[n]
+            factors += noise.mixture_factors(residual, prediction.logp[n], tails, measured)
+        else:
+            factors += noise.information_factors(residual, prediction.variance[n], measured)
     return sum(logp[:1] for logp in prediction.logp), factors

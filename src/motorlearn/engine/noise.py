@@ -6,9 +6,12 @@ The functions take NumPy's arrays or JAX's.
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 # It keeps the likelihood of a perfect fit finite.
 LEAST_MSE = 1e-100
+# An outlier's noise has this many times the usual SD.
+OUTLIER_SD = 3.0
 
 
 class Prediction(NamedTuple):
@@ -20,6 +23,37 @@ class Prediction(NamedTuple):
     mean: Any
     variance: Any  # None for the noise-free learner, whose `logp` is that of a variance of 1
     logp: Any  # 0 where the output was not measured
+    tails: Any = None  # with habits, each output's `Mixture`
+
+
+class Mixture(NamedTuple):
+    """Two normal distributions about one mean: the usual one, and that of outliers."""
+
+    usual: Any  # a variance
+    wide: Any  # a variance
+    share: Any  # of the wide one
+
+    @property
+    def variance(self) -> Any:
+        return self.usual + self.share * (self.wide - self.usual)
+
+    def given(self, residual: Any) -> tuple[Any, Any, Any]:
+        """The log density; the expected precision; and the variance of residual·precision."""
+        xp = (residual * self.usual).__array_namespace__()
+        high, low = 1 / self.usual, 1 / self.wide
+        # Densities relative to the wide one, which cannot overflow.
+        usual = (1 - self.share) * xp.sqrt(high * self.wide) * xp.exp(-0.5 * residual**2 * (high - low))
+        total = usual + self.share + 1e-100
+        chance = usual / total
+        logp = 0.5 * (xp.log(total**2 * low / (2 * np.pi)) - residual**2 * low)
+        return logp, low + chance * (high - low), chance * (1 - chance) * (residual * (high - low)) ** 2
+
+    def normal_score(self, residual: np.ndarray) -> np.ndarray:
+        """The standard normal value that is as rare as this residual."""
+        usual, wide = (special.log_ndtr(-abs(residual) / v**0.5) for v in (self.usual, self.wide))
+        with np.errstate(divide="ignore"):
+            beyond = np.logaddexp(usual + np.log1p(-self.share), wide + np.log(self.share))
+        return -np.sign(residual) * special.ndtri_exp(beyond)
 
 
 def log_density(residual: Any, variance: Any) -> Any:
@@ -52,3 +86,22 @@ def information_factors(residual: Any, variance: Any, measured: Any) -> list[Any
     precision = measured / variance[:1]
     of_variance = xp.where(is_first, residual[0] ** 2, variance) - variance[0]
     return [of_mean * xp.sqrt(precision), of_variance * precision * 0.5**0.5]
+
+
+def mixture_factors(residual: Any, logp: Any, tails: Mixture, measured: Any) -> list[Any]:
+    """As `information_factors`, for a mixture, whose information has no closed form.
+
+    What the mean does not explain of each change in `logp` is the score of the noise. Its square
+    has the information as its expectation. Far from the optimum that square is much too large,
+    and would stall the search, so it is tempered for residuals that even an outlier seldom has.
+    """
+    xp = residual.__array_namespace__()
+    is_first = (xp.arange(len(residual)) == 0)[:, None]
+    first, moved = residual[:1], residual[0] - residual
+    precision = measured * Mixture(*(part[:1] for part in tails)).given(first)[1]
+    of_noise = logp - logp[0] - precision * first * moved
+    tempering = xp.sqrt(1 + 0.1 * first**2 / tails.wide[:1])
+    return [
+        xp.where(is_first, first, moved) * xp.sqrt(precision),
+        xp.where(is_first, tempering, of_noise / tempering),
+    ]

@@ -124,7 +124,9 @@ def _predictions(
         by_output = jax.lax.map(lambda one: predict(*one), (params, people, keys))
     else:
         by_output = wrap(jax.vmap(predict))(params, people, keys)
-    return Prediction(*(jnp.stack(field, axis=-1) for field in by_output))
+    mean, variance, logp = (jnp.stack(field, axis=-1) for field in by_output[:3])
+    tails = by_output.tails and jax.tree.map(lambda *x: jnp.stack(x, axis=-1), *by_output.tails)
+    return Prediction(mean, variance, logp, tails)
 
 
 @lru_cache(maxsize=128)

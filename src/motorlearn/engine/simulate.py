@@ -6,17 +6,20 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.scipy.special import ndtr
 
 from motorlearn.engine import blocks
 from motorlearn.engine.arrays import TrialArrays
+from motorlearn.engine.noise import OUTLIER_SD
 from motorlearn.models import Model, Trial, Values
+from motorlearn.models.trial import NORMAL
 
 
 class Draws(NamedTuple):
     """Standard normal noise."""
 
     planning: Values
-    execution: Any  # the last axis is the output
+    execution: Any  # the last axis is the output; with habits, twice, to choose the outliers too
 
 
 def prepare(model: Model, params: Values, trials: Trial) -> Any:
@@ -43,7 +46,8 @@ def learn(
     model: Model, params: Values, state: Values, now: TrialArrays, outputs: Any, noise: Values
 ) -> Values:
     """The next state, after a trial with these outputs."""
-    trial = now.trial.with_columns(dict(zip(model.outputs, outputs, strict=True)))
+    done = dict(zip(model.outputs, outputs, strict=True))
+    trial = now.trial.with_columns({**done, NORMAL: now.normal})
     error = model.error_of(params, now.error(outputs[0]), trial)
     return blocks.as_arrays(model.update(params, state, error, trial, noise))
 
@@ -57,7 +61,11 @@ def act_once(
     if draws is not None:
         size = 1.0 if model.is_random else params["planning_sd"]
         noise = jax.tree.map(lambda draw: size * draw, dict(draws.planning))
-        sds = model.noise_sds(params, now.trial)
+        variances, outlier_share = model.spread_of(params, state, now.trial)
+        sds = [jnp.sqrt(variance) for variance in variances]
+        if outlier_share is not None:
+            is_outlier = ndtr(draws.execution[len(sds) :]) < outlier_share
+            sds = [sd * jnp.where(is_outlier[n], OUTLIER_SD, 1) for n, sd in enumerate(sds)]
         outputs = tuple(y + sds[n] * draws.execution[n] for n, y in enumerate(outputs))
     return learn(model, params, state, now, outputs, noise), outputs
 
@@ -87,7 +95,8 @@ def draw_noise(model: Model, seed: Any, repeats: int, trials: int) -> Draws:
     """
     like = _noise_shapes(model)
     own = [name for name in like if name not in model.random_effects]
-    streams = np.random.default_rng(seed).spawn(len(like) + len(model.outputs))
+    count = len(model.outputs) * (2 if model.spread else 1)
+    streams = np.random.default_rng(seed).spawn(len(like) + count)
     execution = [streams.pop(len(own)), *streams[len(like) :]]
     return Draws(
         {

@@ -9,6 +9,8 @@ import pandas as pd
 from motorlearn.engine.arrays import Cohort, TrialArrays, cohorts
 from motorlearn.engine.likelihood import cohort_size
 from motorlearn.inference.executor import Executor
+from motorlearn.inference.habits.drift import Prior, with_prior
+from motorlearn.inference.habits.shapes import widened, with_shapes
 from motorlearn.inference.intervals import profile, uncertainty
 from motorlearn.inference.optimize.objective import Objective, neighbours
 from motorlearn.inference.optimize.search import search
@@ -48,6 +50,7 @@ class Fitted(NamedTuple):
     population: pd.DataFrame | None = None
     diagnostics: pd.DataFrame | None = None
     posterior: Any = None
+    noise: pd.DataFrame | None = None
 
     @classmethod
     def joined(cls, parts: Sequence["Fitted"]) -> "Fitted":
@@ -57,9 +60,15 @@ class Fitted(NamedTuple):
 
 def fit_people(table: pd.DataFrame, layout: Layout, spec: FitSpec, executor: Executor) -> Fitted:
     """Everyone in the table must have `spec.fewest_trials` measured trials."""
+    table, spec, shapes = with_shapes(table, layout, spec, executor)
     size = cohort_size(spec.model, are_short=len(table) <= SHORT * table["subject"].nunique())
-    tasks = [(spec, cohort) for cohort in cohorts(spec.model, table, layout, size)]
-    return Fitted.joined(executor.map(f"Fitting {spec.model.name}", _fit_cohort, tasks))
+    tasks, firsts = [], table.drop_duplicates("subject").set_index("subject")
+    for cohort in cohorts(spec.model, table, layout, size):
+        groups = shapes.membership(firsts.loc[cohort.subjects])
+        shifts = shapes.shifts(spec.model, groups[:, None])
+        tasks.append((spec, cohort, shapes.prior(groups), shifts))
+    fitted = Fitted.joined(executor.map(f"Fitting {spec.model.name}", _fit_cohort, tasks))
+    return fitted._replace(noise=shapes.table(spec.model))
 
 
 def estimate(spec: FitSpec, objective: Objective, people: TrialArrays | None = None) -> Estimates:
@@ -94,10 +103,12 @@ def predictions_without_errors(spec: FitSpec, cohort: Cohort, values: np.ndarray
 
 # A learner that explodes somewhere in its range gives infinities there, which the search avoids.
 @np.errstate(all="ignore")
-def _fit_cohort(task: tuple[FitSpec, Cohort]) -> Fitted:
-    spec, cohort = task
+def _fit_cohort(task: tuple[FitSpec, Cohort, Prior | None, np.ndarray]) -> Fitted:
+    spec, cohort, prior, shifts = task
     objective = spec.objective(cohort.people)
-    best = estimate(spec, objective, cohort.people)
+    best = estimate(spec, with_prior(objective, prior), cohort.people)
+    if prior:
+        best = best._replace(loglik=objective.logliks(best.unit[:, None])[:, 0])
     nearby, steps = neighbours(best.unit)
     per_step = uncertainty.BARTLETT * best.covariance / steps[:, None] / steps[:, :, None]
     if spec.model.is_random:
@@ -110,7 +121,8 @@ def _fit_cohort(task: tuple[FitSpec, Cohort]) -> Fitted:
     loglik, error, settled = afresh(best.values) if afresh else (best.loglik, 0, True)
     converged = best.converged & settled
     fits = criteria(cohort.subjects, spec.model.name, n, spec.k, loglik, mse, converged)
-    parameters = parameters_table(spec, cohort.subjects, best.values, best.ends, best.flags)
+    ends = widened(objective.space, best.values, best.ends, shifts)
+    parameters = parameters_table(spec, cohort.subjects, best.values, ends, best.flags)
     return Fitted(
         parameters[parameters["subject"].isin(fits["subject"][fits["loglik"].notna()])],
         fits.assign(loglik_se=error) if afresh else fits,

@@ -6,6 +6,7 @@ import numpy as np
 
 from motorlearn.engine.arrays import TrialArrays
 from motorlearn.engine.filters import Method, filter_for
+from motorlearn.engine.habits import SHAPES
 from motorlearn.engine.likelihood import Scorer
 from motorlearn.inference.intervals.uncertainty import CUT_OFF
 from motorlearn.inference.optimize.constraints import Constraints
@@ -31,8 +32,9 @@ class FitSpec:
 
     @property
     def k(self) -> int:
-        """The number of fitted quantities; least squares also estimates the error's variance."""
-        free = sum(self.constraints.is_free(p, self.method) for p in self.model.parameters)
+        """A person's fitted quantities; least squares also estimates the error's variance."""
+        own = (parameter for parameter in self.model.parameters if parameter not in SHAPES)
+        free = sum(self.constraints.is_free(parameter, self.method) for parameter in own)
         return free + (self.method == "least-squares")
 
     @property

@@ -94,7 +94,7 @@ def predictions_table(
                 variance += np.abs(curves.variance[0, :, n])
             columns[name], columns[f"{name}_se"] = course[0], np.sqrt(variance)
         if spec.method == "likelihood" and spec.predictions:
-            expected, variance, _ = filtered(model, values[row, :1], person)
+            expected, variance, *_ = filtered(model, values[row, :1], person)
             for n in range(len(model.outputs)):
                 name = column_for("predicted", model, n)
                 columns |= {name: expected[0, :, n], f"{name}_sd": np.sqrt(variance[0, :, n])}

@@ -54,6 +54,13 @@ class GapEffect(NamedTuple):
     can_only_rise: bool
 
 
+class Spread(NamedTuple):
+    """The noise of one trial's outputs."""
+
+    variances: list[Any]
+    outlier_share: Any = None  # the chance of a far wider draw; None if the noise is normal
+
+
 @dataclass(frozen=True)
 class Model:
     """A learner. Its functions use `jax.numpy` and have no side effects.
@@ -130,6 +137,7 @@ class Model:
     fingerprint: str = ""
     described: tuple[Output, ...] = ()  # those of `outputs` that were given as an `Output`
     undefined_on: tuple[str, ...] = ()
+    spread: Callable[[Values, Values, Trial], Spread] | None = None  # set by `engine.habits`
 
     def __post_init__(self) -> None:
         given = [self.outputs] if isinstance(self.outputs, str | Output) else self.outputs
@@ -180,6 +188,11 @@ class Model:
             params[noise] * (output.noise_factor(params, trial) if output.noise_factor else 1)
             for noise, output in zip(self.noises, self.measures, strict=True)
         ]
+
+    def spread_of(self, params: Values, state: Values, trial: Trial) -> Spread:
+        if self.spread:
+            return self.spread(params, state, trial)
+        return Spread([sd**2 for sd in self.noise_sds(params, trial)])
 
     def usual_scatter(self, of_response: float) -> np.ndarray:
         """Each output's scatter in simulations."""

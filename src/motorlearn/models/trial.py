@@ -13,6 +13,9 @@ EQUALS = " == "
 DIRECT = f"instruction{EQUALS}direct"
 # The column with the SD of each trial's sensed error, as a multiple of the usual one.
 UNCERTAINTY = "sensory_uncertainty"
+# Columns that the engine adds. The first is 1 where the error depends on the response. The second
+# is 1 if planning noise is the same at every target.
+NORMAL, SHARED_NOISE = "error follows the response", "planning noise is shared"
 
 
 class UnknownColumn(AttributeError):

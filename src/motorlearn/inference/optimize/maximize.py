@@ -4,11 +4,12 @@ SciPy's optimisers take one problem at a time, and Python's overhead would then 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from motorlearn.inference.optimize.objective import Objective
+from motorlearn.inference.optimize.objective import Local, Objective
 
 MOST_STEPS = 200
 # Less than the information of an even spread over the box, so it cannot hide a real gain.
@@ -25,8 +26,16 @@ class Optimum(NamedTuple):
     converged: np.ndarray | np.bool_
 
 
+class Problems(Protocol):
+    """What `maximize` needs of an `Objective`."""
+
+    def take(self, rows: np.ndarray) -> "Problems": ...
+
+    def local(self, unit: np.ndarray) -> Local: ...
+
+
 def maximize(
-    objective: Objective,
+    objective: Problems,
     start: np.ndarray,
     tolerance: float,
     *,
@@ -81,6 +90,22 @@ def maximize(
             done |= (behind > 0) & (fall < NEAR_IN_LOGLIK) & (np.abs(way).max(axis=1) < NEAR_IN_BOX)
         rows = rows[~done]
     return Optimum(unit, loglik, converged)
+
+
+def best_from(objective: Objective, places: np.ndarray, tolerance: float) -> Optimum:
+    """Each row's best optimum, from starts of (row, start, axis)."""
+    count = places.shape[1]
+    incumbents = partial(best_of_each, count)
+    lanes = objective.take(np.arange(len(places)).repeat(count))
+    found = maximize(lanes, places.reshape(len(lanes.who), -1), tolerance, incumbents=incumbents)
+    best = incumbents(found.unit, found.loglik)
+    return Optimum(best.unit[::count], best.loglik[::count], np.False_)
+
+
+def best_of_each(size: int, unit: np.ndarray, loglik: np.ndarray) -> Optimum:
+    """For each row, the best in its run of `size` rows."""
+    best = np.repeat(np.arange(0, len(unit), size) + loglik.reshape(-1, size).argmax(axis=1), size)
+    return Optimum(unit[best], loglik[best], np.False_)
 
 
 def newton_step(

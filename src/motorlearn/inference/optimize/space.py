@@ -52,7 +52,8 @@ class Space:
     @property
     def shaping(self) -> list[int]:
         """The free parameters that make rival optima: not noises, offsets or plain weights."""
-        return [c for c in self.free if self.parameters[c].spacing not in ("linear", "sd")]
+        free = ((column, self.parameters[column]) for column in self.free)
+        return [c for c, p in free if p.spacing not in ("linear", "sd") and not p.is_noise]
 
     @property
     def is_mostly_weights(self) -> bool:
@@ -91,6 +92,11 @@ class Space:
         outside = lower == upper  # the user's bounds exclude these limits
         lower, upper = np.where(outside, self.lower, lower), np.where(outside, self.upper, upper)
         return replace(self, lower=lower, upper=upper).tightened()
+
+    def typical_values(self) -> np.ndarray:
+        """The middle of the typical ranges, as (row, 1, parameter)."""
+        limits = np.array([parameter.typical for parameter in self.parameters]).T
+        return self.within(limits).values(np.full((len(self.lower), 1, len(self.free)), 0.5))
 
     def unordered(self) -> "Space":
         """A box in which each axis is one parameter alone, for measuring distances."""

@@ -4,9 +4,9 @@ With `update` the learner's own, and g the generalisation at a target's angle fr
 
 state' = update(state, no error, no noise) + g·(update(state, error, noise) - that)
 
-g is 1 at the trained target. Planning noise spreads as learning does, so g = 1 everywhere is
-exactly the plain learner. The "gaussian" form is g = floor + (1 - floor)·exp(-angle²/(2·width²));
-the "free" form has a parameter for each angle between two targets.
+g is 1 at the trained target, and g = 1 everywhere is exactly the plain learner. The "gaussian" form
+is g = floor + (1 - floor)·exp(-angle²/(2·width²)); the "free" form has a parameter for each angle
+between two targets. In a person with habits, planning noise is the same at every target instead.
 """
 
 from dataclasses import replace
@@ -20,7 +20,7 @@ import numpy as np
 from motorlearn.errors import InputError, unknown_name
 from motorlearn.models.model import Model, Trial, Values
 from motorlearn.models.parameter import Parameter
-from motorlearn.models.trial import Layout
+from motorlearn.models.trial import SHARED_NOISE, Layout
 
 FORMS = ("gaussian", "free")
 MOST_TARGETS, MOST_ANGLES = 72, 24
@@ -119,11 +119,10 @@ def _over_targets(model: Model, form: str, directions: tuple[float, ...]) -> Mod
     def update(p: Values, state: Values, error: Any, trial: Trial, noise: Values) -> Values:
         own = trial.with_prepared(trial.prepared["own"])
         untaught = own.with_columns({"is taught": 0.0})
+        everywhere = noise if SHARED_NOISE in trial.columns else jax.tree.map(jnp.zeros_like, noise)
 
         def at_target(state: Values, share: Any) -> Values:
-            idle = model.update(
-                p, state, 0.0 * error, untaught, jax.tree.map(jnp.zeros_like, noise)
-            )
+            idle = model.update(p, state, 0.0 * error, untaught, everywhere)
             taught = model.update(p, state, error, own, noise)
             return {name: idle[name] + share * (taught[name] - idle[name]) for name in idle}
 

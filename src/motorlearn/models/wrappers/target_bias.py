@@ -16,7 +16,6 @@ import numpy as np
 from motorlearn.models.model import Model, Trial, Values
 from motorlearn.models.parameter import TARGET_BIAS_SD
 from motorlearn.models.trial import UNKNOWN_TARGET, Layout
-from motorlearn.models.wrappers.generalisation import angle_between
 
 STATE = "bias at each target"  # no name that a user's own state would have
 # With more targets than this, those in each of as many sectors share a bias.
@@ -34,12 +33,23 @@ def with_target_bias(model: Model, layout: Layout) -> Model:
         or "response" not in model.outputs
     ):
         return model
+    return _biased(model, *places_of(layout))
+
+
+def places_of(layout: Layout) -> tuple[tuple[float, ...], float]:
+    """The directions that each have a state of their own, and how many degrees each spans."""
     if len(layout.targets) <= MOST_BIASES:
-        return _biased(model, layout.targets, 1e-3)
+        return layout.targets, 1e-3
     width = 360 / MOST_BIASES
     # Off the round angles, so that no usual target lies on the edge of a sector.
     sectors = np.unique(np.round((np.array(layout.targets) - 0.01) / width) % MOST_BIASES)
-    return _biased(model, tuple((sectors * width + 0.01).tolist()), width)
+    return tuple((sectors * width + 0.01).tolist()), width
+
+
+def is_at(target: Any, directions: tuple[float, ...], width: float) -> Any:
+    """1 for the direction that holds the target, and 0 for the others."""
+    turns = (target - np.array(directions)) / 360
+    return 1.0 * ((360 * abs(turns - jnp.round(turns)) < width / 2) & (target != UNKNOWN_TARGET))
 
 
 @lru_cache(maxsize=64)
@@ -49,10 +59,8 @@ def _biased(model: Model, directions: tuple[float, ...], width: float) -> Model:
         return own, trial.with_prepared(trial.prepared["own"])
 
     def prepare(p: Values, trials: Trial) -> Values:
-        target = trials.target[:, None]
-        is_here = angle_between(target, np.array(directions)) < width / 2
         own = model.prepare(p, trials) if model.prepare else None
-        return {"own": own, "here": 1.0 * (is_here & (target != UNKNOWN_TARGET))}
+        return {"own": own, "here": is_at(trials.target[:, None], directions, width)}
 
     def start(p: Values) -> Values:
         return {**model.start(p), STATE: jnp.zeros(len(directions))}

@@ -1,0 +1,194 @@
+"""Estimate one group's shapes of noise, and the prior of its people's drifts.
+
+They maximise the sum of the people's likelihoods, in which everyone has parameters of their own.
+Those parameters soak up some noise. So the sum is restricted (REML): it gains half the
+log-determinant of the learning parameters' covariance (Cox & Reid 1987), by that term's slope.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from motorlearn.engine.arrays import TrialArrays
+from motorlearn.engine.filters import with_slopes
+from motorlearn.engine.habits import column_of, given_shapes, shapes_of
+from motorlearn.inference.habits.drift import Prior, drifts_in, level, with_prior
+from motorlearn.inference.intervals import uncertainty
+from motorlearn.inference.intervals.profile import FLAT
+from motorlearn.inference.optimize.maximize import best_from, maximize
+from motorlearn.inference.optimize.objective import Local, Objective
+from motorlearn.inference.optimize.search import spread_points
+from motorlearn.inference.spec import FitSpec
+
+SPREAD_STARTS = 3
+# Tolerances in log-likelihood, and limits on the steps, for each person and for the group.
+OF_PERSON, OF_GROUP, STEPS_OF_PERSON, STEPS_OF_GROUP = 0.03, 0.1, 4, 20
+# The REML term and the prior's spread are found anew so many times, the first from so few people.
+ROUNDS, FEW_PEOPLE, STEP = 3, 6, 1e-3
+# The prior's centre lies between no drift and three times the scatter.
+LOWEST, SPAN = level(0.0), level(3.0) - level(0.0)
+# Its variance is at least this, and begins at 1, which counts for so many people.
+LEAST_VARIANCE, PRIOR_PEOPLE = 0.25, 2
+# A shape with a larger standard error, as a share of its range, is not identified.
+WIDEST = 0.25
+Z = special.ndtri(0.975)
+
+
+class GroupNoise(NamedTuple):
+    shapes: pd.DataFrame  # by name: the estimate, its interval and its flag
+    prior: Prior
+    errors: pd.Series  # by parameter: the SE that the doubt about all that adds, in the box
+
+
+@np.errstate(all="ignore")
+def fit_group(task: tuple[FitSpec, TrialArrays]) -> GroupNoise:
+    spec, people = task
+    group = _Group(replace(spec, model=with_slopes(spec.model)), people)
+    for _ in range(ROUNDS if len(group.best.shared) else 0):
+        group.renew()
+        maximize(group, group.best.shared[None], OF_GROUP, warm_start=True, most_steps=STEPS_OF_GROUP)
+
+    best, space, size = group.best, group.whole.space.take(np.arange(1)), group.size
+    covariance = np.linalg.inv(best.information + FLAT * np.eye(len(best.shared)))
+    # People may differ in a shape, and then the spread of their own slopes is the larger error.
+    pulls = (best.slopes - best.slopes.mean(axis=0)) @ covariance
+    errors = np.sqrt(np.maximum(np.diag(covariance), (pulls**2).sum(axis=0)))
+    ends = group.values(np.clip(best.shared + Z * errors * [[0], [-1], [1]], 0, 1))
+    shapes = pd.DataFrame(ends.T, [s.name for s in group.shapes], ["estimate", "lower", "upper"])
+    names = [space.parameters[column].name for column in space.free]
+    place = np.r_[best.places[0], best.shared][None, : len(names)]
+    is_unknown = np.r_[np.zeros(size), errors][None, : len(names)] > WIDEST
+    flags = pd.Series(uncertainty.named_flags(space, place, is_unknown)[0], names)
+    shapes["flag"] = flags.reindex(shapes.index, fill_value=uncertainty.FIXED)
+    heading = best.headings.mean(axis=0)
+    added = np.sqrt(np.einsum("ij,jk,ik->i", heading, covariance, heading))
+    return GroupNoise(shapes, group.prior(best.shared), pd.Series(added, names[:size]))
+
+
+class _Best(NamedTuple):
+    """`shared` is the group's place: the free shapes, and then the prior's centres."""
+
+    total: float
+    shared: np.ndarray
+    information: np.ndarray  # about `shared`
+    slopes: np.ndarray  # (person, shared)
+    places: np.ndarray  # (person, axis)
+    headings: np.ndarray  # (person, axis, shared): how a person's place follows the group's
+    variances: np.ndarray  # (person, axis)
+
+
+class _Group:
+    """The group's log-likelihood as a function of what it shares, with each person refitted."""
+
+    def __init__(self, spec: FitSpec, people: TrialArrays) -> None:
+        self.spec, self.people = replace(spec, model=given_shapes(spec.model)), people
+        self.whole, self.shapes = spec.objective(people), shapes_of(spec.model)
+        space, count = self.whole.space, len(people.real)
+        # The shapes are the last parameters.
+        self.size = size = sum(space.parameters[c] not in self.shapes for c in space.free)
+        drifts = drifts_in(space)
+        self.axes = [space.free.index(column) for column in drifts]
+        low, high = (level((side / space.scale)[:, drifts]) for side in (space.lower, space.upper))
+        self.low, self.span, self.precision = low, high - low, np.ones(len(drifts))
+
+        typical = space.unit(space.typical_values())[:, 0]
+        shared = np.r_[typical[0, size:], (self._levels(typical)[0] - LOWEST) / SPAN].clip(0, 1)
+        places, self.tilt = typical[:, :size], np.zeros(len(shared))
+        if size:
+            each = self._each(shared)
+            starts = spread_points(each.space, SPREAD_STARTS, spec.seed)[:, :, 0]
+            starts = np.concatenate([places[:, None], starts], axis=1)
+            places = best_from(each, starts, 10 * OF_PERSON).unit
+        slopes, headings = np.zeros((count, len(shared))), np.zeros((count, size, len(shared)))
+        self.best = _Best(-np.inf, shared, slopes.T @ slopes, slopes, places, headings, 0 * places)
+
+    def values(self, shared: np.ndarray) -> np.ndarray:
+        """From places of (any, shared) to values of (any, shape)."""
+        space = self.whole.space.take(np.arange(1))
+        unit = np.hstack([np.zeros((len(shared), self.size)), shared])[:, : len(space.free)]
+        return space.values(unit[None])[0, :, -len(self.shapes) :]
+
+    def prior(self, shared: np.ndarray) -> Prior:
+        return Prior(LOWEST + SPAN * shared[len(shared) - len(self.axes) :], self.precision)
+
+    def renew(self) -> None:
+        """Find the REML term's slopes, and the prior's spread, at the best place so far."""
+        best, tilt = self.best, self._tilt()
+        if best.total > -np.inf:
+            # MacKay's update: the squared distances, over the number that the data decide.
+            levels = self._levels(best.places)
+            decided = 1 - best.variances[:, self.axes] * self.span**2 * self.precision
+            squares = ((levels - levels.mean(axis=0)) ** 2).sum(axis=0)
+            variance = (squares + PRIOR_PEOPLE) / (decided.clip(0).sum(axis=0) + PRIOR_PEOPLE)
+            self.precision, tilt = 1 / np.maximum(variance, LEAST_VARIANCE), (self.tilt + tilt) / 2
+        self.tilt, self.best = tilt, best._replace(total=-np.inf)
+
+    def take(self, rows: np.ndarray) -> "_Group":
+        return self
+
+    def local(self, unit: np.ndarray) -> Local:
+        shared, size, best = unit[0].copy(), self.size, self.best
+        places = np.clip(best.places + best.headings @ (shared - best.shared), 0, 1)
+        if size:
+            each = self._each(shared)
+            places = maximize(each, places, OF_PERSON, warm_start=True, most_steps=STEPS_OF_PERSON).unit
+        loglik, slope, information = self._of_people(places, shared)
+
+        own, cross = slope[:, :size], information[:, :size, size:]
+        is_pinned = ((places <= 0) & (own <= 0)) | ((places >= 1) & (own >= 0))
+        added = np.where(is_pinned, 1e12, FLAT)[:, None] * np.eye(size)
+        covariance = np.linalg.inv(information[:, :size, :size] + added)
+        headings = -covariance @ cross
+        slopes = slope[:, size:] + self.tilt + np.einsum("ri,rij->rj", own, headings)
+        curvature = (information[:, size:, size:] + cross.mT @ headings).sum(axis=0)
+        # Someone whom the learner cannot follow at all says nothing of the noise.
+        total = np.where(np.isfinite(loglik), loglik + self.tilt @ shared, -1e9).sum()
+        if total > best.total:
+            variances = np.einsum("rii->ri", covariance)
+            self.best = _Best(total, shared, curvature, slopes, places, headings, variances)
+        return Local(np.array([total]), slopes.sum(axis=0)[None], curvature[None].copy())
+
+    def _of_people(self, places: np.ndarray, shared: np.ndarray) -> Local:
+        """Each person's log density, over their own axes and then the group's."""
+        count, drifts = len(places), len(self.axes)
+        shapes = np.tile(shared[: len(shared) - drifts], (count, 1))
+        loglik, slope, information = self.whole.local(np.hstack([places, shapes]))
+        slope = np.pad(slope, ((0, 0), (0, drifts)))
+        information = np.pad(information, ((0, 0), (0, drifts), (0, drifts)))
+        # The prior's standard scores are linear in a person's level and in the centre.
+        root, eye = self.precision**0.5, np.eye(slope.shape[1])
+        scores = (self._levels(places) - self.prior(shared).centre) * root
+        moved = (self.span[..., None] * eye[self.axes] - SPAN * eye[len(eye) - drifts :]) * root[:, None]
+        return Local(
+            loglik - (scores**2).sum(axis=1) / 2,
+            slope - np.einsum("rd,rdi->ri", scores, moved),
+            information + moved.mT @ moved,
+        )
+
+    def _tilt(self) -> np.ndarray:
+        """The REML term's slopes in what is shared: those of an average person, on a few tables."""
+        best, space, count = self.best, self.whole.space, len(self.best.places)
+        few = self.whole.take(np.unique(np.arange(FEW_PEOPLE) * count // FEW_PEOPLE))
+        place = np.r_[best.places.mean(axis=0), best.shared][: len(space.free)]
+        axes = [*range(self.size, len(place)), *self.axes]
+        steps = np.where(place > 0.5, -STEP, STEP)[axes]
+        nearby = place + np.vstack([0 * place, np.eye(len(place))[axes] * steps[:, None]])
+        lanes = few.take(np.tile(np.arange(len(few.who)), len(nearby)))
+        information = lanes.local(nearby.repeat(len(few.who), axis=0)).information
+        learns = np.flatnonzero([not space.parameters[column].is_noise for column in space.free])
+        information = information[:, learns][:, :, learns] + FLAT * np.eye(len(learns))
+        terms = -0.5 * np.linalg.slogdet(information)[1].reshape(len(nearby), -1).mean(axis=1)
+        per_centre = np.r_[np.ones(len(place) - self.size), SPAN / self.span[0]]
+        return (terms[1:] - terms[0]) / steps * per_centre
+
+    def _levels(self, places: np.ndarray) -> np.ndarray:
+        return self.low + self.span * places[:, self.axes]
+
+    def _each(self, shared: np.ndarray) -> Objective:
+        values, ones = self.values(shared[None])[0], np.ones(self.people.real.shape)
+        columns = {column_of(s): x * ones for s, x in zip(self.shapes, values, strict=True)}
+        people = self.people._replace(trial=self.people.trial.with_columns(columns))
+        return with_prior(self.spec.objective(people), self.prior(shared))

@@ -1,0 +1,111 @@
+"""Give every group of a table its shapes of noise, and allow for their error afterwards."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from motorlearn.engine.arrays import TrialArrays, to_arrays
+from motorlearn.engine.habits import column_of, given_shapes, shapes_of
+from motorlearn.inference.executor import Executor
+from motorlearn.inference.habits.drift import Prior
+from motorlearn.inference.habits.group import GroupNoise, Z, fit_group
+from motorlearn.inference.optimize.space import Space
+from motorlearn.inference.spec import FitSpec
+from motorlearn.models import Layout, Model
+
+# More people than this would tell little more of a group's noise.
+MOST_PEOPLE = 128
+# The column that numbers each person's group.
+GROUP = "group of like noise"
+
+
+class Shapes(NamedTuple):
+    """Each group's noise, by its label. A fit without habits has none."""
+
+    groups: dict[str, GroupNoise] = {}  # noqa: RUF012
+
+    def table(self, model: Model) -> pd.DataFrame | None:
+        if not self.groups:
+            return None
+        shapes = {label: group.shapes for label, group in self.groups.items()}
+        table = pd.concat(shapes, names=["group", "parameter"]).reset_index()
+        return table.assign(model=model.name)[["model", *table]]
+
+    def membership(self, table: pd.DataFrame) -> np.ndarray:
+        """As (row of the table, group)."""
+        return np.eye(len(self.groups))[table[GROUP]] if self.groups else np.zeros((len(table), 0))
+
+    def prior(self, membership: np.ndarray) -> Prior | None:
+        priors = zip(*(group.prior for group in self.groups.values()), strict=True)
+        return Prior(*(membership @ np.array(part) for part in priors)) if self.groups else None
+
+    def shifts(self, model: Model, shares: np.ndarray) -> np.ndarray:
+        """How far one SE of each group's noise moves estimates, as (row, parameter, group).
+
+        `shares` broadcasts to that shape, and is each group's weight in an estimate. Distances
+        are in the unordered box.
+        """
+        families = [parameter.family for parameter in model.parameters]
+        errors = [group.errors.reindex(families, fill_value=0.0) for group in self.groups.values()]
+        return shares * np.reshape(errors, (-1, len(families))).T
+
+
+def with_shapes(
+    table: pd.DataFrame,
+    layout: Layout,
+    spec: FitSpec,
+    executor: Executor,
+    by: str | None = None,
+    known: Callable[[TrialArrays], TrialArrays] | None = None,
+) -> tuple[pd.DataFrame, FitSpec, Shapes]:
+    """The table with a column for each shape, and the specification that reads those.
+
+    Each `group`, and each label of `by` between people, has shapes of its own. `known` hides the
+    trials that they may not come from. Without habits, nothing changes.
+    """
+    if not (shapes := shapes_of(spec.model)):
+        return table, spec, Shapes()
+    given, labels = replace(spec, model=given_shapes(spec.model)), _labels(table, ["group", by])
+    codes, names = pd.factorize(table["subject"].map(labels))
+    table = table.assign(**dict.fromkeys(map(column_of, shapes), 0.0), **{GROUP: codes})
+    longest, tasks = table["subject"].value_counts().max(), []
+    for members in (labels.index[labels == name] for name in names):
+        some = members[np.arange(MOST_PEOPLE) * len(members) // MOST_PEOPLE]
+        people = to_arrays(given.model, table[table["subject"].isin(some)], layout, longest)
+        tasks.append((spec, known(people) if known else people))
+    groups = executor.map(f"Finding the noise around {spec.model.name}", fit_group, tasks)
+    values = np.array([group.shapes["estimate"] for group in groups])[codes].T
+    table = table.assign(**dict(zip(map(column_of, shapes), values, strict=True)))
+    return table, given, Shapes(dict(zip(names, groups, strict=True)))
+
+
+def widened(space: Space, values: np.ndarray, ends: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """The `ends`, as (row, side, parameter), with the error of the `shifts` added to each side."""
+    box, errors = space.unordered(), np.linalg.norm(shifts, axis=-1)[:, None, list(space.free)]
+    if not errors.any():
+        return ends
+    centre = box.unit(values[:, None])
+    reach = np.hypot(box.unit(ends) - centre, Z * errors) * [[-1], [1]]
+    wider = box.values(np.clip(np.nan_to_num(centre + reach), 0, 1))
+    return np.where(np.isnan(ends), np.nan, wider)
+
+
+def in_own_unit(space: Space, values: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """The `shifts` of one row of `values`, as changes in those: (parameter, group)."""
+    box, steps = space.unordered(), shifts[list(space.free)].T
+    if not steps.any():
+        return 0 * shifts
+    centre = box.unit(values[None, None])
+    up, down = (box.values(np.clip(centre + step, 0, 1))[0] for step in (steps, -steps))
+    return (up - down).T / 2
+
+
+def _labels(table: pd.DataFrame, columns: Sequence[str | None]) -> pd.Series:
+    """By subject: their labels in those columns that differ between people, and not within."""
+    labels = table[table.columns.intersection(columns)].astype("str").fillna("")
+    by_person = labels.groupby(table["subject"], sort=False)
+    between = by_person.first().loc[:, by_person.nunique().max() == 1]
+    return pd.Series([", ".join(row) for row in between.to_numpy()], between.index, dtype="str")
