@@ -17,7 +17,7 @@ from motorlearn.inference.spec import FitSpec
 from motorlearn.models import Layout
 from motorlearn.models.learners.bayesian import bayesian
 from motorlearn.models.learners.single_rate import single_rate
-from motorlearn.models.wrappers.target_bias import STATE, with_target_bias
+from motorlearn.models.wrappers.target_bias import BIASES, with_target_bias
 from motorlearn.trials import mean_table
 
 ROTATION = [ml.Phase(name="baseline", trials=32), ml.Phase(name="on", trials=160, perturbation=30)]
@@ -94,7 +94,7 @@ def test_the_default_learners_suit_the_table(columns, extra, note):
 def test_very_many_targets_share_biases_and_refuse_generalisation():
     table = pd.DataFrame({"perturbation": 30, "target": np.arange(24_000) * 0.015})
     table = ml.read(table.assign(response=np.random.default_rng(0).normal(20, 2, 24_000)))
-    assert len(with_target_bias(single_rate, layout_of(table)).start({})[STATE]) == 24
+    assert len(with_target_bias(single_rate, layout_of(table)).start({})[BIASES]) == 24
     assert with_target_bias(single_rate, Layout(1, 30, (90.0,), ())) is single_rate
     with pytest.raises(ml.InputError, match="24,000 targets"):
         ml.fit(table, "single-rate+gaussian")

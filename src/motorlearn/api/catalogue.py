@@ -9,6 +9,7 @@ import pandas as pd
 from motorlearn.api import own_model
 from motorlearn.engine.check import checked
 from motorlearn.engine.columns import has_parts, layout_of, obstacle, suited
+from motorlearn.engine.habits import with_habits
 from motorlearn.errors import InputError, option
 from motorlearn.experiments.measured import will_be_measured
 from motorlearn.models import Model, Output
@@ -17,6 +18,7 @@ from motorlearn.models.learners.coin.learner import coin, coin_rotation
 from motorlearn.models.parameter import TARGET_BIAS_SD
 from motorlearn.models.wrappers.target_bias import with_target_bias
 from motorlearn.results.fit import ModelCard
+from motorlearn.results.fit_options import has_habits
 from motorlearn.trials.prepare.forces import ALONG, ERROR, FORCE
 from motorlearn.trials.rewards import reward_zones
 from motorlearn.trials.unit import LARGEST_GAIN
@@ -139,6 +141,18 @@ def with_biases(
         return list(models), {name: x for name, x in fix.items() if name != TARGET_BIAS_SD.name}
     layout = layout_of(table)
     return [with_target_bias(model, layout) for model in models], dict(fix)
+
+
+def with_noise(
+    models: Sequence[Model], table: pd.DataFrame, fix: Mapping[str, float], noise: str
+) -> tuple[list[Model], dict[str, float]]:
+    """As `with_biases`, and with people's habits unless the `noise` is simple."""
+    if not has_habits(noise):
+        return with_biases(models, table, fix)
+    layout, none = layout_of(table), {TARGET_BIAS_SD.name: 0}
+    people = [with_habits(model, layout) for model in models]
+    has_biases = any(TARGET_BIAS_SD.name in model.parameter_names for model in people)
+    return people, {name: x for name, x in fix.items() if has_biases or {name: x} != none}
 
 
 def for_simulation(

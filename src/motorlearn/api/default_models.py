@@ -11,7 +11,7 @@ from motorlearn.models.learners.two_rate_timed import two_rate_timed
 from motorlearn.trials import measured_response
 from motorlearn.trials.prepare.means import shares_gaps
 
-# A gap differs if it is this many times a person's median, or as much shorter.
+# A gap differs if it is this many times a person's median, or as much shorter. So do groups' medians.
 DIFFERENT = 1.5
 # One long break shows forgetting. A trace needs this share of the gaps to differ.
 SHARE_FOR_TRACE = 0.1
@@ -61,8 +61,10 @@ def _timed(table: pd.DataFrame) -> list[Model]:
     gaps = table["iti"].where(table["subject"].duplicated())
     ratio = gaps / gaps.groupby(table["subject"]).transform("median")
     differs = ((ratio >= DIFFERENT) | (ratio <= 1 / DIFFERENT)).groupby(table["subject"]).mean()
-    share = differs.median()
-    return [two_rate_timed] * bool(share > 0) + [error_trace] * bool(share >= SHARE_FOR_TRACE)
+    by_group = gaps.groupby(table.get("group", pd.Series("", table.index))).median()
+    if differs.median() >= SHARE_FOR_TRACE or by_group.max() >= DIFFERENT * by_group.min():
+        return [two_rate_timed, error_trace]
+    return [two_rate_timed] if differs.median() > 0 else []
 
 
 def _why_no_time(table: pd.DataFrame, for_mean: bool) -> str | None:

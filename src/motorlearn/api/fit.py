@@ -5,13 +5,15 @@ from dataclasses import asdict, replace
 
 import pandas as pd
 
-from motorlearn.api.catalogue import Models, choose, with_biases
+from motorlearn.api.catalogue import Models, choose, with_noise
 from motorlearn.api.default_models import default_models, shares_targets
+from motorlearn.api.fit_ranking import Evidence, rank
 from motorlearn.api.fit_result import assemble
 from motorlearn.api.methods import describe_approximated, describe_nights, describe_untested_gaps
 from motorlearn.engine.columns import describe_defaults, layout_of, suited
 from motorlearn.engine.filters import refuse_random, with_slopes
-from motorlearn.errors import InputError, option
+from motorlearn.engine.habits import SHAPES
+from motorlearn.errors import InputError, listing, option
 from motorlearn.inference.compare.common import fullest, on_common_data
 from motorlearn.inference.compare.prediction import held_out
 from motorlearn.inference.each_person import fit_people
@@ -24,10 +26,10 @@ from motorlearn.inference.optimize.constraints import Constraints, require_param
 from motorlearn.inference.screening.outputs import with_outputs
 from motorlearn.inference.screening.screen import screen
 from motorlearn.inference.spec import FitSpec
-from motorlearn.models import Layout, Model
+from motorlearn.models import Model
 from motorlearn.models.parameter import BIAS
 from motorlearn.results.fit import FitResult
-from motorlearn.results.fit_options import METHODS, FitOptions
+from motorlearn.results.fit_options import METHODS, FitOptions, has_habits
 from motorlearn.results.run import Run
 from motorlearn.trials import Source, describe_source, read
 from motorlearn.trials.names import names
@@ -52,6 +54,7 @@ def fit(
     hold_out: float | None = None,
     keep_outliers: bool = False,
     trust_data: bool = False,
+    noise: str = "habits",
     seed: int = 0,
     executor: Executor | None = None,
 ) -> FitResult:
@@ -79,6 +82,8 @@ def fit(
         hold_out: Also fit without this last share of each person's trials, and predict them.
         keep_outliers: Do not exclude wild reaches.
         trust_data: Fit even if the responses seem reversed, offset or in another unit.
+        noise: "habits" gives people the noise that real ones have, and estimates its shape for
+            each group. "simple" is the textbook likelihood: white noise that is all learned from.
         seed: For the search's starting points, resampling and sampling.
         executor: Where to run; by default on all of this machine's cores.
 
@@ -114,11 +119,16 @@ def fit(
         hold_out=hold_out,
         keep_outliers=keep_outliers,
         trust_data=trust_data,
+        noise=noise,
     )
+    if has_habits(noise) and (random := [model.name for model in chosen if model.is_random]):
+        options = replace(options, noise="simple")
+        done.append(f"All learners had simple noise, since {listing(random)} can have no other.")
     _refuse_what_needs_slopes(chosen, options)
     run = Run.on(table, "fit", {"models": [m.name for m in chosen], **asdict(options)}, seed)
     table, prepared = with_outputs(table, fullest(chosen), options)
-    specs, by_likelihood = _specs([suited(model, table) for model in chosen], table, options, seed)
+    plain = [suited(model, table) for model in chosen]
+    specs, by_likelihood = _specs(plain, table, options, seed)
     advice += [*describe_nights(specs, table), *describe_untested_gaps(specs, options)]
     done += [note for spec in specs for note in describe_defaults(spec.model, table)]
     if options.is_hierarchical or not options.is_per_person:
@@ -143,24 +153,20 @@ def fit(
     else:
         fit_one = fit_hierarchy if options.is_hierarchical else fit_pooled if pool else fit_people
         fitted = [fit_one(people, layout, spec, executor) for spec in specs]
-    common = on_common_data(specs, people)
     if hold_out:
+        common = on_common_data(specs, people)
         scored = (fewer or (spec, people) for spec, fewer in zip(specs, common, strict=True))
         scores = (held_out(rows, layout, spec, hold_out, executor) for spec, rows in scored)
         fitted = [
             part._replace(fits=part.fits.join(score, on="subject"))
             for part, score in zip(fitted, scores, strict=True)
         ]
-    own_fits = None
-    is_ranked = len(specs) > 1 and fitted[0].gaps is None  # or else the test of the gap decides
-    if is_ranked and (options.is_least_squares or not options.is_per_person):
-        own_fits = pd.concat(_quickly(spec, people, layout, executor) for spec in by_likelihood)
-    elif any(common):
-        own_fits = pd.concat(
-            _quickly(*fewer, layout, executor) if fewer else part.fits
-            for part, fewer in zip(fitted, common, strict=True)
-        )
-    result = assemble(run, options, table, refused, shown, specs, fitted, own_fits, prepared)
+    evidence = None
+    if has_habits(options.noise) and fitted[0].gaps is None:
+        evidence = Evidence.of(shown, layout, plain, specs[0].constraints, options)
+        fitted = list(map(evidence.applied, specs, fitted))
+    ranking = rank(people, layout, options, specs, by_likelihood, fitted, evidence, executor)
+    result = assemble(run, options, table, refused, shown, specs, fitted, ranking, prepared)
     return replace(result, run=replace(run, notes=notes))
 
 
@@ -168,13 +174,6 @@ def _differ_in_bias(models: Sequence[Model]) -> bool:
     """A built-in learner that alone fits a bias would win by that, so all fit one or none does."""
     built_in = [model for model in models if not model.fingerprint]
     return len({p.held for model in built_in for p in model.parameters if p.name == BIAS.name}) > 1
-
-
-def _quickly(
-    spec: FitSpec, people: pd.DataFrame, layout: Layout, executor: Executor
-) -> pd.DataFrame:
-    quick = replace(spec, intervals=False, predictions=False)
-    return fit_people(people, layout, quick, executor).fits
 
 
 def _require_rewards_as_earned(model: Model, table: pd.DataFrame, options: FitOptions) -> None:
@@ -210,9 +209,14 @@ def _specs(
     """How each model is fitted; and how it would be fitted to each person by likelihood."""
     for model in (model for model in plain if model.explores):
         _require_rewards_as_earned(model, table, options)
-    learners, fixed = with_biases(plain, table, options.fix)
+    learners, fixed = with_noise(plain, table, options.fix, options.noise)
     parameters = [parameter for model in learners for parameter in model.parameters]
     require_parameters([*options.asked, *options.share], learners)
+    if shapes := {shape.name for shape in SHAPES if shape in parameters} & set(options.asked):
+        raise InputError(
+            f"'{shapes.pop()}' is estimated for each group in any case. Read it, with its "
+            "interval, in noise.csv."
+        )
     # To ask how a held parameter differs is to set it free.
     freed = {p.name for p in parameters if p.held and p.name in options.asked} - set(options.free)
     constraints = Constraints(fixed, [*options.free, *sorted(freed)], options.bounds)
@@ -226,7 +230,13 @@ def _specs(
                 f"The outputs of '{model.name}' have noises of their own, which least squares "
                 f"cannot weigh against each other. Use {option('method', 'likelihood')}."
             )
-        return [FitSpec(m, "least-squares", constraints, seed) for m in plain], by_likelihood
-    if options.mean and learners != plain and not shares_targets(table):
-        return [FitSpec(m, "likelihood", constraints, seed) for m in plain], by_likelihood
+        # Only each person's intervals are simulated, and so depend on the noise.
+        people = [m if m.spread and options.is_per_person else None for m in learners]
+        return [
+            FitSpec(model, "least-squares", constraints, seed, person=person)
+            for model, person in zip(plain, people, strict=True)
+        ], by_likelihood
+    if options.mean and "target" in table and not shares_targets(table):
+        unbiased, _ = with_noise(plain, table.drop(columns="target"), {}, options.noise)
+        return [FitSpec(m, "likelihood", constraints, seed) for m in unbiased], by_likelihood
     return by_likelihood, by_likelihood

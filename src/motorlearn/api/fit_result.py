@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from motorlearn.api.catalogue import card
+from motorlearn.api.fit_ranking import Ranking
 from motorlearn.api.methods import describe_fit
 from motorlearn.engine.columns import outputs_in
 from motorlearn.errors import InputError, listing
 from motorlearn.inference.compare.common import fullest
 from motorlearn.inference.compare.prediction import predictive_checks
-from motorlearn.inference.compare.ranking import compare, ranked_by
+from motorlearn.inference.compare.ranking import compare, lead_over, p_behind, ranked_by
 from motorlearn.inference.curves import mean_curves
 from motorlearn.inference.each_person import Fitted
 from motorlearn.inference.intervals import bootstrap
@@ -36,12 +37,11 @@ def assemble(
     shown: pd.DataFrame,
     specs: Sequence[FitSpec],
     fitted: Sequence[Fitted],
-    own_fits: pd.DataFrame | None,
+    ranking: Ranking,
     prepared: Sequence[str],
 ) -> FitResult:
     """`table` has everyone, and `shown` the rows that were fitted: people, or their means.
 
-    `own_fits` are each person's by likelihood, where `fitted` cannot rank the models.
     `prepared` says what was done to the outputs.
     """
     by_name = {spec.model.name: part for spec, part in zip(specs, fitted, strict=True)}
@@ -58,7 +58,7 @@ def assemble(
     rows = [(subject, name, reason) for subject, reason in refused.items() for name in by_name]
     rows += [(who, name, "no finite likelihood was found") for who, name in failed.to_numpy()]
     failures = pd.DataFrame(rows, columns=["subject", "model", "reason"], dtype="str")
-    comparison = compare(fits)
+    comparison, own_fits = compare(fits), ranking.own_fits
     if own_fits is not None:
         if fits.groupby("subject")["n"].nunique().max() > 1:  # their own criteria are of other data
             held = fits.set_index(["subject", "model"]).filter(["held_out_loglik"])
@@ -73,6 +73,15 @@ def assemble(
             fits = fits.join(corrected, on=["subject", "model"])
     elif not options.is_per_person:  # there are no people to be a sample
         comparison = comparison.drop(columns=["frequency", "protected_exceedance"])
+    if ranking.identified is not None:
+        comparison["identified"] = comparison["model"].map(ranking.identified)
+    if own_fits is not None and options.shares_all:
+        comparison["p_behind"] = comparison["model"].map(
+            p_behind(own_fits, comparison["model"].iloc[0])
+        )
+    if ranking.without_learning is not None:
+        leads = lead_over(ranking.without_learning, fits if own_fits is None else own_fits)
+        comparison["lead_over_no_learning"] = comparison["model"].map(leads)
     if refused and options.is_per_person:
         fits = pd.concat([fits, _unfitted(table, refused, specs)])
 
@@ -109,6 +118,7 @@ def assemble(
         posteriors={name: p.posterior for name, p in by_name.items() if p.posterior is not None},
         models={spec.model.name: card(spec.model) for spec in specs},
         methods=methods,
+        noise=gathered("noise"),
         references=references,
     )
 

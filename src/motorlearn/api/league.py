@@ -21,6 +21,7 @@ from motorlearn.inference.league.study import Study, prepared
 from motorlearn.models import Model, Output, generalising
 from motorlearn.models.catalogue import LEARNERS, USUAL
 from motorlearn.models.trial import EQUALS
+from motorlearn.results.fit_options import has_habits
 from motorlearn.results.league import REFERENCES, LeagueResult
 from motorlearn.results.run import Run
 from motorlearn.trials import Source, drive, read
@@ -45,6 +46,7 @@ def league(
     *,
     folds: int = 3,
     trust_data: bool = False,
+    noise: str = "habits",
     seed: int = 0,
     executor: Executor | None = None,
 ) -> LeagueResult:
@@ -57,6 +59,7 @@ def league(
             dictionary gives each of your own tables a name.
         folds: Into how many parts each study's people are split.
         trust_data: Keep people whose responses seem to move against the perturbation.
+        noise: "habits" or "simple", as in `fit`. It bears on the next trial, and not on the curve.
         seed: Decides who is in which fold.
         executor: Where to run; by default on all of this machine's cores.
     """
@@ -64,7 +67,7 @@ def league(
         raise InputError(f"There cannot be {folds} folds. Give a number from 2 to {MOST_FOLDS}.")
     if seed < 0:
         raise InputError(f"The seed cannot be {seed}. Give a whole number from 0 up.")
-    folds = int(folds)
+    folds, habits = int(folds), has_habits(noise)
     learners, sources = _learners(models), _sources(studies)
     contests, described, notes, files = [], [], [], files_of(models)
     for name, source in sources.items():
@@ -84,7 +87,7 @@ def league(
                 f"{model.name} reads {listing(own)}. Its scores are predictions only if that was "
                 "set before each trial, and not measured in it."
             )
-    tasks = [(study, suited(model, study.table), seed) for study, model, why in pairs if not why]
+    tasks = [(s, suited(model, s.table), habits, seed) for s, model, why in pairs if not why]
     left_out = pd.DataFrame(
         [(study.name, model.name, why) for study, model, why in pairs if why],
         columns=["study", "model", "reason"],
@@ -112,7 +115,7 @@ def league(
         n: os.fspath(s) if isinstance(s, str | os.PathLike) else "" for n, s in sources.items()
     }
     options = {"models": order["model"][: len(learners)], "studies": named, "folds": folds}
-    options |= {"trust_data": trust_data}
+    options |= {"trust_data": trust_data, "noise": noise}
     record = pd.DataFrame()
     record.attrs = {"files": list(dict.fromkeys(files)), "notes": notes}
     about = pd.DataFrame(described)

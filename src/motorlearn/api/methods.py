@@ -16,7 +16,7 @@ from motorlearn.inference.optimize.constraints import usual_value
 from motorlearn.inference.spec import FitSpec
 from motorlearn.models.learners.belief import NIGHT, NIGHT_STEPS
 from motorlearn.models.parameter import TARGET_BIAS_SD
-from motorlearn.results.fit_options import FitOptions
+from motorlearn.results.fit_options import FitOptions, has_habits
 from motorlearn.results.gap_findings import LEVEL
 from motorlearn.results.result import counted
 from motorlearn.results.run import Run
@@ -40,7 +40,17 @@ SOURCES = (
     "Nature 466:1102-1104.",
     "Haario H, Saksman E, Tamminen J (2001). An adaptive Metropolis algorithm. "
     "Bernoulli 7:223-242.",
+    "Cox DR, Reid N (1987). Parameter orthogonality and approximate conditional inference. "
+    "J R Stat Soc B 49:1-39.",
 )
+HABITS = {
+    "own_share": "learning from only a share of one's own noise",
+    "noise_correlation": "serial correlation",
+    "error_growth": "growth with the last error",
+    "level_growth": "growth with the level of adaptation",
+    "outlier_share": "a share of trials with three times the noise",
+    "wander_retention": "a hand that wanders",
+}
 FILTER = (
     "computed by a Kalman filter (Kalman 1960) that separates planning from execution noise and "
     "carries the unseen errors of unmeasured trials"
@@ -93,6 +103,7 @@ def describe_fit(
             "Each person had a constant bias at each target, drawn from a normal distribution with "
             "the SD target_bias_sd, and integrated out of the likelihood."
         )
+    sentences += describe_habits(fitted, options)
     sentences += group_methods.covariates(fitted, options)
     if options.is_hierarchical:
         sentences += group_methods.sampling(fitted, FILTER, run.seed)
@@ -104,6 +115,11 @@ def describe_fit(
         sentences += [*_estimation(table, options, run.seed), _intervals(table, options, specs[0])]
     if has_gaps:
         sentences[-1:] = _gap_test(specs, fitted)
+    elif len(specs) > 1 and options.shares_all and not any(m.is_random for m in models):
+        sentences.append(
+            "Models were ranked by the BIC of one set of parameters for everyone, fitted by "
+            "maximum likelihood. A lead counted only if a paired t-test over people bore it out."
+        )
     elif len(specs) > 1 and (options.is_least_squares or not options.is_per_person):
         sentences.append(
             "To compare the models, each was also fitted to each person by maximum likelihood, "
@@ -133,6 +149,32 @@ def describe_fit(
     text = " ".join(sentences)
     cited = {source for source in SOURCES if _citation(source)[2:-1] in text}
     return tuple(sentences), tuple(sorted({*cited, *(r.model.source for r in specs)} - {""}))
+
+
+def describe_habits(fitted: Sequence[Fitted], options: FitOptions) -> list[str]:
+    if not has_habits(options.noise) or fitted[0].gaps is not None:
+        return []
+    shapes = pd.concat([pd.DataFrame(columns=["parameter"]), *(part.noise for part in fitted)])
+    if shapes.empty:  # least squares, whose intervals come from resampling
+        return ["Any likelihood allowed for people's habits of noise."] if len(fitted) > 1 else []
+    found = [words for name, words in HABITS.items() if name in set(shapes["parameter"])]
+    held = shapes[shapes["flag"] == uncertainty.FIXED].drop_duplicates("parameter")
+    values = ", ".join(f"{row.parameter} = {row.estimate:.4g}" for row in held.itertuples())
+    sentences = [
+        f"The noise model allowed for {', '.join(found)}"
+        + (f", with {values}." if values else "."),
+        "Its shape was estimated for each group by approximate restricted maximum likelihood (Cox & "
+        "Reid 1987) and then held.",
+    ]
+    if options.is_least_squares:
+        return [*sentences, "It served the intervals and any ranking, but not the estimates."]
+    if not options.mean:
+        sentences.append("The intervals were widened for the uncertainty of that shape.")
+    if options.is_per_person and not options.is_hierarchical:
+        sentences.append(
+            "Each person's planning noise and any wander had a prior, estimated from their group."
+        )
+    return sentences
 
 
 def _estimation(table: pd.DataFrame, options: FitOptions, seed: int | None) -> list[str]:

@@ -34,7 +34,7 @@ def predict_directional(
     """
     if fitted.gaps is None:
         raise InputError("This needs the default fit of a directional model: that to the mean.")
-    name = (model or fitted.best).lower()
+    name = (model or fitted.first).lower()
     if name not in set(fitted.fits["model"]):
         raise InputError(unknown_name("fitted model", name, fitted.fits["model"].unique()))
     means = {name.removeprefix("mean of "): name for name in fitted.fits["subject"]}

@@ -27,6 +27,8 @@ from motorlearn.trials import names_dataset, read
 ON_SCHEDULES = ("recover", "plan", "export")
 # What a table has been through for good, once it is saved.
 EARLIER_STEPS = ("schedule", "simulation", "measure", "measured_with", "mapping", "join_schedule")
+# A record that names no noise is from before there was a choice.
+BEFORE_HABITS: dict[str, Any] = {"noise": "simple"}
 
 
 def changed_in_python(saved: SavedRun) -> InputError:
@@ -111,6 +113,8 @@ class Replay:
             study = StudyFile(**_tupled(options))
             files = [self._now(name) for name in study.read["files"]]
             study = replace(study, read=self._relocated(study.read) | {"files": files})
+            if study.fit is not None:
+                study = replace(study, fit=BEFORE_HABITS | study.fit)
             return run_study(study, self.saved.path, self.own, self.executor)
         if run.command == "league":
             if not all(options["studies"].values()):
@@ -119,7 +123,7 @@ class Replay:
                 n: self._now(s) if s in self.found else s for n, s in options["studies"].items()
             }
             models = [self.models()[name] for name in options["models"]]
-            settings = {name: options[name] for name in ("folds", "trust_data")}
+            settings = {n: (BEFORE_HABITS | options)[n] for n in ("folds", "trust_data", "noise")}
             return motorlearn.league(
                 models, studies, **settings, seed=run.seed or 0, executor=self.executor
             )
@@ -136,7 +140,7 @@ class Replay:
             raise changed_in_python(self.saved)
         if run.command == "convert":
             return motorlearn.convert(source)
-        given = options | {"seed": run.seed, "executor": self.executor}
+        given = BEFORE_HABITS | options | {"seed": run.seed, "executor": self.executor}
         if "models" in given:
             given["models"] = list(map(self.models().get, options["models"]))
         if (like := options.get("like")) and (like in self.found or not names_study(like)):

@@ -8,6 +8,7 @@ import pandas as pd
 from motorlearn.api.catalogue import resolve
 from motorlearn.api.schedule import ScheduleSource, schedule_for
 from motorlearn.engine.columns import layout_of, suited
+from motorlearn.engine.habits import HABITS, with_habits
 from motorlearn.experiments.criteria import simulate_to_criteria
 from motorlearn.inference.simulation import plausible_scatter, values_for, without_measures
 from motorlearn.models import Model
@@ -32,7 +33,8 @@ def simulate(
         model: A model or its name.
         parameters: Values by name. The rest take their usual values, with noise scaled to the
             schedule. `planning_sd=0` and `execution_sd=0` give the noise-free learner.
-            With several targets, `target_bias_sd` gives each person a bias at each.
+            With several targets, `target_bias_sd` gives each person a bias at each. Habits of
+            noise, such as `own_share` or `wander_sd`, are there only if they are given.
         subjects: How many new people take the table's subjects, or the design's groups, in turn.
             By default each is simulated once, and a table's subjects keep their names.
         seed: The same seed gives the same people.
@@ -50,6 +52,8 @@ def simulate(
     learner = suited(learner, table)
     if TARGET_BIAS_SD.name in (parameters or {}):
         learner = with_target_bias(learner, layout_of(table))
+    if {habit.name for habit in HABITS} & (set(parameters or {}) - set(learner.parameter_names)):
+        learner = with_habits(learner, layout_of(table))
     values = values_for(learner, parameters or {}, plausible_scatter(table))
     people, notes = simulate_to_criteria(learner, table, np.array(list(values.values())), seed)
     people = as_recorded(people) if ALONG in learner.outputs else people

@@ -11,6 +11,7 @@ from motorlearn.api.schedule import ScheduleSource, schedule_for
 from motorlearn.api.simulate import simulate
 from motorlearn.engine.arrays import TrialArrays, to_arrays
 from motorlearn.engine.columns import layout_of, suited
+from motorlearn.engine.habits import HABITS
 from motorlearn.engine.run import noise_free
 from motorlearn.errors import InputError
 from motorlearn.inference.simulation import plausible_scatter, values_for
@@ -34,8 +35,9 @@ def hidden_states(
             f"'{learner.name}' learns only from its noise, and so never moves without it. "
             "Simulate people, and fit them to see their states."
         )
-    # Biases at the targets are drawn at random, so they go with the rest of the noise.
-    own = {name: x for name, x in (parameters or {}).items() if name != TARGET_BIAS_SD.name}
+    # Habits, and biases at the targets, are drawn at random, so they go with the rest of the noise.
+    around = {p.name for p in (TARGET_BIAS_SD, *HABITS)} - set(learner.parameter_names)
+    own = {name: x for name, x in (parameters or {}).items() if name not in around}
     quiet = {p.name: 0.0 for p in learner.parameters if p.is_noise and not learner.is_random}
     table = simulate(schedule, model, own | quiet)
     # No noise is drawn, but a learner may still reckon with its size.

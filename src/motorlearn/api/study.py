@@ -45,6 +45,8 @@ def run_study(
     options = asdict(study)
     if mapping := trials.attrs["options"].get("mapping"):
         options["read"]["mapping"] = mapping
+    if fitted is not None:
+        options["fit"]["noise"] = fitted.options.noise
     described = trials.copy(deep=False)
     itself = [str(path)] * (path.suffix != ".json")
     described.attrs["files"] = [*itself, *trials.attrs["files"], *files_of(models)]

@@ -95,6 +95,7 @@ def fit(
     trust_data: Annotated[
         bool, Option("--trust-data", help="Skip the checks of sign, unit and offset.")
     ] = False,
+    noise: options.Noise = "habits",
     seed: options.Seed = 0,
     scheduler: options.Scheduler = None,
 ) -> None:
@@ -118,6 +119,7 @@ def fit(
         hold_out=hold_out,
         keep_outliers=keep_outliers,
         trust_data=trust_data,
+        noise=noise,
         seed=seed,
     )
     run("fit", work, out, tables, scheduler)

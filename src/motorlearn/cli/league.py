@@ -26,6 +26,7 @@ def league(
     trust_data: Annotated[
         bool, Option("--trust-data", help="Keep people who seem to move against the perturbation.")
     ] = False,
+    noise: options.Noise = "habits",
     seed: options.Seed = 0,
     scheduler: options.Scheduler = None,
 ) -> None:
@@ -38,6 +39,7 @@ def league(
         study or "all",
         folds=folds,
         trust_data=trust_data,
+        noise=noise,
         seed=seed,
     )
     run("league", work, out, study or [], scheduler)

@@ -25,6 +25,10 @@ Models = Annotated[
 ]
 USUAL_MODELS = ("single-rate", "two-rate")
 Fix = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Hold a parameter; repeats.")]
+Noise = Annotated[
+    str,
+    Option(metavar="NAME", help="habits, as real people have; or simple, the textbook likelihood."),
+]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler, not on this machine.")
 ]

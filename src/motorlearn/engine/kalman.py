@@ -91,7 +91,9 @@ def condition(
     # For each output, its covariance with the state and with the outputs.
     columns: list[Joint] = []
     # Without the barrier, XLA would add up the whole matrix again for the variance, slowly.
-    crossed = jax.lax.optimization_barrier(blocks.columns_through(read_out, covariance))
+    crossed = jax.tree.map(
+        jax.lax.optimization_barrier, blocks.columns_through(read_out, covariance)
+    )
     noises, outlier_share = model.spread_of(params, state, now.trial)
     for n, noise in enumerate(noises):
         with_state = {name: by_output[n] for name, by_output in crossed.items()}
@@ -120,7 +122,8 @@ def condition(
             # that of their expected precision, less sure by how far they disagree.
             wide = variance + (OUTLIER_SD**2 - 1) * noises[n]
             tails.append(Mixture(variance, wide, outlier_share + jnp.zeros_like(wide)))
-            logp, precision, disagreement = tails[n].given(residual)
+            logp = tails[n].log_density(residual)
+            precision, disagreement = tails[n].precision(residual)
             variance, among = tails[n].variance, columns[n][1]
             effective = jnp.where(measured, 1 / precision, variance)
             columns[n] = (columns[n][0], (*among[:n], effective, *among[n + 1 :]))
@@ -134,7 +137,8 @@ def condition(
     for n in reversed(range(last)):
         gain, taken = take_out(n, 1 - now.measured[n])
         innovations.append(Innovation(gain, taken, taken))
-    return joint, innovations, Prediction(*zip(*predicted, strict=True), tuple(tails) or None)
+    prediction = Prediction(*zip(*predicted, strict=True))
+    return joint, innovations, prediction._replace(tails=tuple(tails) or None)
 
 
 def add(tree: Any, factor: Any, other: Any) -> Any:

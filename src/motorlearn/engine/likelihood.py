@@ -24,7 +24,7 @@ from motorlearn.models import Model, Trial, Values
 
 Terms = tuple[Any, list[Any]]
 # From this size on, a variant takes far longer than the call that starts it.
-LARGE_STATE = 25
+LARGE_STATE = 28
 # A call takes up to this many chunks of lanes, since it costs as much as a small chunk does.
 CHUNKS = 4
 
@@ -39,7 +39,7 @@ def state_size(model: Model) -> int:
 def lane_count(model: Model) -> int:
     """A large state fills the vector registers, and the cache, by itself."""
     size = state_size(model)
-    return 32 if size <= 4 else 16 if size <= 6 and model.spread else 4 if size <= 12 else 1
+    return 32 if size <= 4 else 16 if size <= 6 else 4 if size <= 12 else 1
 
 
 def cohort_size(model: Model, are_short: bool = False) -> int:
@@ -123,9 +123,8 @@ class _OneAtATime:
             loglik = noise.least_squares_loglik(count, mse)
             factors = [f / mse[0] ** 0.5 for f in noise.information_factors(residual, None, 1)]
         elif tails:
-            logp = noise.Mixture(*tails).given(residual)[0]
-            loglik = logp.sum(axis=1)
-            factors = noise.mixture_factors(residual, logp, noise.Mixture(*tails), 1)
+            loglik = noise.Mixture(*tails).log_density(residual).sum(axis=1)
+            factors = noise.mixture_factors(residual, noise.Mixture(*tails), 1)
         else:
             loglik = noise.log_density(residual, variance).sum(axis=1)
             factors = noise.information_factors(residual, variance, 1)
@@ -283,8 +282,7 @@ def _terms(differences: bool, now: TrialArrays, prediction: noise.Prediction) ->
     for n, measured in enumerate(now.measured):
         residual = jnp.where(measured, now.observed[n] - prediction.mean[n], 0.0)
         if prediction.tails:
-            tails = prediction.tails[n]
-            factors += noise.mixture_factors(residual, prediction.logp[n], tails, measured)
+            factors += noise.mixture_factors(residual, prediction.tails[n], measured)
         else:
             factors += noise.information_factors(residual, prediction.variance[n], measured)
     return sum(logp[:1] for logp in prediction.logp), factors

@@ -37,16 +37,28 @@ class Mixture(NamedTuple):
     def variance(self) -> Any:
         return self.usual + self.share * (self.wide - self.usual)
 
-    def given(self, residual: Any) -> tuple[Any, Any, Any]:
-        """The log density; the expected precision; and the variance of residual·precision."""
+    def log_density(self, residual: Any) -> Any:
+        height, exponent = self.density(residual)
+        return height.__array_namespace__().log(height / (2 * np.pi) ** 0.5) + exponent
+
+    def density(self, residual: Any) -> tuple[Any, Any]:
+        """As height·exp(exponent)/√(2π), in which the height neither overflows nor vanishes."""
         xp = (residual * self.usual).__array_namespace__()
-        high, low = 1 / self.usual, 1 / self.wide
-        # Densities relative to the wide one, which cannot overflow.
-        usual = (1 - self.share) * xp.sqrt(high * self.wide) * xp.exp(-0.5 * residual**2 * (high - low))
-        total = usual + self.share + 1e-100
-        chance = usual / total
-        logp = 0.5 * (xp.log(total**2 * low / (2 * np.pi)) - residual**2 * low)
-        return logp, low + chance * (high - low), chance * (1 - chance) * (residual * (high - low)) ** 2
+        return sum(self._chances(residual)) * xp.sqrt(1 / self.wide), -0.5 * residual**2 * (
+            1 / self.wide
+        )
+
+    def precision(self, residual: Any) -> tuple[Any, Any]:
+        """Given the residual: the expected precision, and the variance of residual·precision."""
+        usual, wide = self._chances(residual)
+        chance, more = usual * (1 / (usual + wide)), 1 / self.usual - 1 / self.wide
+        return 1 / self.wide + chance * more, chance * (1 - chance) * (residual * more) ** 2
+
+    def _chances(self, residual: Any) -> tuple[Any, Any]:
+        """Each part's share times its density, over the density of the wide one."""
+        xp, more = (residual * self.usual).__array_namespace__(), 1 / self.usual - 1 / self.wide
+        ratio = xp.sqrt(self.wide * (1 / self.usual)) * xp.exp(-0.5 * residual**2 * more)
+        return (1 - self.share) * ratio, self.share + 1e-100
 
     def normal_score(self, residual: np.ndarray) -> np.ndarray:
         """The standard normal value that is as rare as this residual."""
@@ -88,18 +100,21 @@ def information_factors(residual: Any, variance: Any, measured: Any) -> list[Any
     return [of_mean * xp.sqrt(precision), of_variance * precision * 0.5**0.5]
 
 
-def mixture_factors(residual: Any, logp: Any, tails: Mixture, measured: Any) -> list[Any]:
+def mixture_factors(residual: Any, tails: Mixture, measured: Any) -> list[Any]:
     """As `information_factors`, for a mixture, whose information has no closed form.
 
-    What the mean does not explain of each change in `logp` is the score of the noise. Its square
+    What the mean does not explain of each change in the log density is the score of the noise. Its square
     has the information as its expectation. Far from the optimum that square is much too large,
     and would stall the search, so it is tempered for residuals that even an outlier seldom has.
     """
     xp = residual.__array_namespace__()
     is_first = (xp.arange(len(residual)) == 0)[:, None]
     first, moved = residual[:1], residual[0] - residual
-    precision = measured * Mixture(*(part[:1] for part in tails)).given(first)[1]
-    of_noise = logp - logp[0] - precision * first * moved
+    precision = measured * Mixture(*(part[:1] for part in tails)).precision(first)[0]
+    height, exponent = tails.density(residual)
+    # For a small step this is the change in the logarithm, which would take longer than the filter.
+    change = 2 * (height - height[0]) / (height + height[0]) + exponent - exponent[0]
+    of_noise = measured * change - precision * first * moved
     tempering = xp.sqrt(1 + 0.1 * first**2 / tails.wide[:1])
     return [
         xp.where(is_first, first, moved) * xp.sqrt(precision),

@@ -4,6 +4,9 @@ Each particle draws the outputs that were not measured, since the learner learne
 Given all outputs, most learners are linear in their noise. A Kalman filter in each particle then
 integrates out that noise and the random effects (Rao-Blackwellisation). So measured trials add
 little Monte Carlo error, and constant biases do not collapse. Otherwise the noise is drawn too.
+
+With habits, the Kalman filters' covariances would differ a little between particles. All are given
+that of the first, and what they learn is taken to be linear in the biases.
 """
 
 from dataclasses import replace
@@ -16,7 +19,7 @@ from jax.flatten_util import ravel_pytree
 from motorlearn.engine import blocks, kalman
 from motorlearn.engine.arrays import TrialArrays
 from motorlearn.engine.dependence import NONLINEAR, VARIABLE, reaching
-from motorlearn.engine.noise import Prediction
+from motorlearn.engine.noise import Mixture, Prediction
 from motorlearn.engine.simulate import learn, no_noise, plan
 from motorlearn.errors import InputError
 from motorlearn.models import Model, Values
@@ -36,19 +39,20 @@ def step(model: Model, params: Values, belief: Belief, now: TrialArrays) -> tupl
     silence, in_force = no_noise(model, params), model.in_force(params, now.trial)
     some = jax.tree.map(lambda part: part[0], means)
     draws_noise = not _is_linear_in(silence, model, in_force, some, now, silence)
-    if draws_noise and not _is_linear_in({}, model, in_force, some, now, silence):
+    must_be_linear = draws_noise and not model.spread
+    if must_be_linear and not _is_linear_in({}, model, in_force, some, now, silence):
         raise InputError("particles need random effects that act linearly. Use filter='kalman'.")
     flat, unravel = ravel_pytree((jnp.zeros(len(model.outputs)), silence))
 
     def condition(state: Values) -> Any:
         return kalman.condition(model, in_force, state, blocks.mirrored(covariance), now)
 
-    def advance(joint: kalman.Joint, innovations: Any, draws: Any) -> Values:
+    def advance(joint: kalman.Joint, innovations: Any, draws: Any) -> kalman.Joint:
         sizes, noise = unravel(draws)
         for n, each in enumerate(each for each in innovations if each.unseen is not None):
             joint = kalman.add(joint, jnp.sqrt(each.unseen) * sizes[n], each.gain)
         noise = kalman.add(silence, in_force["planning_sd"], noise) if draws_noise else silence
-        return learn(model, in_force, joint[0], now, joint[1], noise)
+        return learn(model, in_force, joint[0], now, joint[1], noise), joint[1]
 
     joint, innovations, predictions = jax.vmap(condition)(means)
     prediction, weights = _mixed(predictions)
@@ -63,13 +67,13 @@ def step(model: Model, params: Values, belief: Belief, now: TrialArrays) -> tupl
     # Neighbours get opposite noise, which lessens the error.
     half = jax.random.normal(for_noise, (count // 2, len(flat)))
     draws = jnp.stack([half, -half], axis=1).reshape(count, -1)
-    means = jax.vmap(advance)(joint, innovations, draws)
+    means, outputs = jax.vmap(advance)(joint, innovations, draws)
 
     # To a particle every output is known, and so is any noise that it drew.
     def update(p: Values, state: Values, error: Any, trial: Any, noise: Values) -> Values:
         return model.update(p, state, error, trial, silence if draws_noise else noise)
 
-    known = now._replace(measured=(1.0,) * len(model.outputs))
+    known = now._replace(observed=[y[0] for y in outputs], measured=(1.0,) * len(outputs))
     linear = replace(model, update=update, linear=True)
     covariance = kalman.step(linear, params, (some, covariance), known)[0][1]
     return (means, covariance, key), prediction
@@ -77,14 +81,18 @@ def step(model: Model, params: Values, belief: Belief, now: TrialArrays) -> tupl
 
 def _mixed(particles: Prediction) -> tuple[Prediction, Any]:
     """The particles' prediction together, and their weights after all the measured outputs."""
-    weights, outputs = jnp.full_like(particles.mean[0], 1 / len(particles.mean[0])), []
-    for means, variances, logps in zip(*particles, strict=True):
+    weights, outputs, tails = jnp.full_like(particles.mean[0], 1 / len(particles.mean[0])), [], []
+    for n, (means, variances, logps) in enumerate(zip(*particles[:3], strict=True)):
         mean = (weights * means).sum()
-        variance = (weights * (variances + (means - mean) ** 2)).sum()
+        between = (weights * (means - mean) ** 2).sum()
+        if particles.tails:
+            usual, wide, share = ((weights * part).sum() for part in particles.tails[n])
+            tails.append(Mixture(usual + between, wide + between, share))
+        variance = (weights * variances).sum() + between
         weights = weights * jnp.exp(logps - logps.max())
         outputs.append((mean, variance, logps.max() + jnp.log(weights.sum())))
         weights = weights / weights.sum()
-    return Prediction(*zip(*outputs, strict=True)), weights
+    return Prediction(*zip(*outputs, strict=True))._replace(tails=tuple(tails) or None), weights
 
 
 def _is_linear_in(

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -88,16 +89,35 @@ def _act_as_fitted(model: Model, params: Values, person: TrialArrays) -> tuple[A
         outputs, states = act(model, params, person)
         return outputs, None, states
 
-    def one_trial(belief: kalman.Belief, now: TrialArrays) -> tuple[kalman.Belief, None]:
-        return kalman.step(model, params, belief, now)[0], None
-
-    last, covariance = jax.lax.scan(one_trial, kalman.start(model, params), person)[0]
-    effects = {name: last[name] for name in model.random_effects}
+    effects, among = _first_effects(model, params, person)
     (outputs, states), change = jax.linearize(partial(act, model, params, person, None), effects)
-    among = {i: {j: blocks.mirrored(covariance)[i][j] for j in effects} for i in effects}
     slopes = blocks.columns_through(lambda v: change(v)[0], blocks.identity(effects))
     spread = blocks.columns_through(lambda v: change(v)[0], among)
     return outputs, sum((slopes[n] * spread[n]).sum(axis=-1) for n in effects), states
+
+
+def _first_effects(model: Model, params: Values, person: TrialArrays) -> kalman.Belief:
+    """The random effects as they began, given all trials. They may wander, so copies are kept."""
+    copies = {f"{name} at first": name for name in model.random_effects}
+
+    def own(function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda p, state, *rest: function(p, {n: state[n] for n in first}, *rest)
+
+    def update(p: Values, state: Values, *rest: Any) -> Values:
+        return {**own(model.update)(p, state, *rest), **{copy: state[copy] for copy in copies}}
+
+    def one_trial(belief: kalman.Belief, now: TrialArrays) -> tuple[kalman.Belief, None]:
+        return kalman.step(keeping, params, belief, now)[0], None
+
+    first, covariance = kalman.start(model, params)
+    keeping = replace(model, output=own(model.output), update=update, spread=own(model.spread_of))
+    origins = {name: name for name in first} | copies
+    state = {name: first[origin] for name, origin in origins.items()}
+    covariance = {i: {j: covariance[origins[i]][origins[j]] for j in origins} for i in origins}
+    state, covariance = jax.lax.scan(one_trial, (state, covariance), person)[0]
+    covariance = blocks.mirrored(covariance)
+    among = {copies[i]: {copies[j]: covariance[i][j] for j in copies} for i in copies}
+    return {name: state[copy] for copy, name in copies.items()}, among
 
 
 def _expect_each_trial(model: Model, params: Values, person: TrialArrays) -> tuple[Any, ...]:

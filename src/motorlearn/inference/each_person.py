@@ -1,6 +1,7 @@
 """Fit one model to every person of a table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,6 +52,7 @@ class Fitted(NamedTuple):
     diagnostics: pd.DataFrame | None = None
     posterior: Any = None
     noise: pd.DataFrame | None = None
+    shares: pd.DataFrame | None = None  # of a pooled fit: each person's part of `fits`
 
     @classmethod
     def joined(cls, parts: Sequence["Fitted"]) -> "Fitted":
@@ -60,12 +62,14 @@ class Fitted(NamedTuple):
 
 def fit_people(table: pd.DataFrame, layout: Layout, spec: FitSpec, executor: Executor) -> Fitted:
     """Everyone in the table must have `spec.fewest_trials` measured trials."""
-    table, spec, shapes = with_shapes(table, layout, spec, executor)
+    noisy = replace(spec, model=spec.person, method="likelihood") if spec.person else spec
+    table, noisy, shapes = with_shapes(table, layout, noisy, executor)
+    spec = replace(spec, person=noisy.model) if spec.person else noisy
     size = cohort_size(spec.model, are_short=len(table) <= SHORT * table["subject"].nunique())
-    tasks, firsts = [], table.drop_duplicates("subject").set_index("subject")
-    for cohort in cohorts(spec.model, table, layout, size):
-        groups = shapes.membership(firsts.loc[cohort.subjects])
-        shifts = shapes.shifts(spec.model, groups[:, None])
+    tasks = []
+    for cohort in cohorts(noisy.model, table, layout, size):
+        groups = shapes.membership(cohort.subjects)
+        shifts = shapes.shifts(spec.model.parameter_names, groups[:, None])
         tasks.append((spec, cohort, shapes.prior(groups), shifts))
     fitted = Fitted.joined(executor.map(f"Fitting {spec.model.name}", _fit_cohort, tasks))
     return fitted._replace(noise=shapes.table(spec.model))
@@ -86,7 +90,7 @@ def estimate(spec: FitSpec, objective: Objective, people: TrialArrays | None = N
         if spec.method == "least-squares" and people is not None:
             naive = spread.unordered(covariance)
             covariance = uncertainty.least_squares_covariance(
-                spec.model, people, objective, unit, spread, spec.seed
+                spec.model, spec.person or spec.model, people, objective, unit, spread, spec.seed
             )
             widening = np.einsum("rii->ri", spread.unordered(covariance) / naive)
             reach *= np.sqrt(np.nan_to_num(widening, nan=1.0))
@@ -106,9 +110,14 @@ def predictions_without_errors(spec: FitSpec, cohort: Cohort, values: np.ndarray
 def _fit_cohort(task: tuple[FitSpec, Cohort, Prior | None, np.ndarray]) -> Fitted:
     spec, cohort, prior, shifts = task
     objective = spec.objective(cohort.people)
-    best = estimate(spec, with_prior(objective, prior), cohort.people)
-    if prior:
-        best = best._replace(loglik=objective.logliks(best.unit[:, None])[:, 0])
+    if spec.method == "likelihood" and prior:
+        best = estimate(spec, with_prior(objective, prior))
+        best = best._replace(
+            loglik=objective.logliks(best.unit[:, None])[:, 0],
+            ends=widened(objective.space, best.values, best.ends, shifts),
+        )
+    else:
+        best = estimate(spec, objective, cohort.people)
     nearby, steps = neighbours(best.unit)
     per_step = uncertainty.BARTLETT * best.covariance / steps[:, None] / steps[:, :, None]
     if spec.model.is_random:
@@ -121,8 +130,7 @@ def _fit_cohort(task: tuple[FitSpec, Cohort, Prior | None, np.ndarray]) -> Fitte
     loglik, error, settled = afresh(best.values) if afresh else (best.loglik, 0, True)
     converged = best.converged & settled
     fits = criteria(cohort.subjects, spec.model.name, n, spec.k, loglik, mse, converged)
-    ends = widened(objective.space, best.values, best.ends, shifts)
-    parameters = parameters_table(spec, cohort.subjects, best.values, ends, best.flags)
+    parameters = parameters_table(spec, cohort.subjects, best.values, best.ends, best.flags)
     return Fitted(
         parameters[parameters["subject"].isin(fits["subject"][fits["loglik"].notna()])],
         fits.assign(loglik_se=error) if afresh else fits,

@@ -29,6 +29,7 @@ class FitSpec:
     intervals: bool = True
     predictions: bool = True
     cut_off: float = CUT_OFF
+    person: Model | None = None  # under least squares, the model with habits, for the intervals
 
     @property
     def k(self) -> int:

@@ -94,10 +94,14 @@ def predictions_table(
                 variance += np.abs(curves.variance[0, :, n])
             columns[name], columns[f"{name}_se"] = course[0], np.sqrt(variance)
         if spec.method == "likelihood" and spec.predictions:
-            expected, variance, *_ = filtered(model, values[row, :1], person)
+            expected, variance, _, tails = filtered(model, values[row, :1], person)
             for n in range(len(model.outputs)):
                 name = column_for("predicted", model, n)
                 columns |= {name: expected[0, :, n], f"{name}_sd": np.sqrt(variance[0, :, n])}
+            if tails:
+                residual = person.observed - expected
+                scores = np.where(person.measured, tails.normal_score(residual), np.nan)
+                columns["predicted_z"] = scores[0, :, 0]
         people.append(columns)
     real = cohort.people.real
     stacked = {name: np.stack([one[name] for one in people])[real] for name in people[0]}

@@ -59,6 +59,7 @@ def residuals_figure(
     person = pd.factorize(trials["subject"])[0]
     if "predicted" in trials:
         residual = (trials[output] - trials["predicted"]) / trials["predicted_sd"]
+        residual = trials.get("predicted_z", residual).fillna(residual)
     else:
         residual = trials[output] - trials["curve"]
         residual /= np.sqrt((residual**2).groupby(person).transform("mean")) + 1e-100

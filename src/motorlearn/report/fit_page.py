@@ -34,6 +34,7 @@ def page(result: FitResult) -> Page:
         "Explicit and implicit": _parts(result, parted) if parted else None,
         "Comparison": _comparison(result) if len(result.models) > 1 else None,
         "Estimates": _for_each_model(result, _estimates),
+        "Noise": _noise(result) if result.noise is not None else None,
         "Hidden states": _for_each_model(result, _states),
         "Each person": _people(result),
         "Residuals": _residuals(result),
@@ -63,6 +64,15 @@ def _slopes(result: FitResult) -> Iterator[Part]:
     )
 
 
+def _noise(result: FitResult) -> Iterator[Part]:
+    rows = result.noise.query("model == @result.first").drop(columns="model")
+    yield Table(
+        rows if (rows["group"] != "").any() else rows.drop(columns="group"),
+        f"The shape of the noise around {result.first}, with 95% intervals. In the textbook "
+        "likelihood own_share is 1, and there is no correlation, growth, outlier or wander.",
+    )
+
+
 def _sampling(result: FitResult) -> Iterator[Part]:
     yield Table(
         _readable(result.diagnostics),
@@ -84,7 +94,7 @@ def _curve(result: FitResult) -> Iterator[Part]:
         size = -(-result.curves["trial"].nunique() // MOST_BINS)
         curves(result, ax=ax, bin_size=size, spread="none")
         caption = (
-            f"Each group's mean in bins of {counted(size, 'trial')}, and that of {result.best}."
+            f"Each group's mean in bins of {counted(size, 'trial')}, and that of {result.first}."
         )
         yield Picture("groups", figure, caption)
     yield Picture(
@@ -133,15 +143,16 @@ def _comparison(result: FitResult) -> Iterator[Part]:
     first = ["model"] if is_corrected else ["model", "k"]  # k is not that of the ranked fits
     shown = table[[*first, *(column for column in headings if column in table)]]
     shown = shown.round(dict.fromkeys(headings, 1) | {"frequency": 2, "protected_exceedance": 3})
-    shown = shown.rename(columns=headings)
+    shown, source = shown.rename(columns=headings), ""
+    if is_corrected:
+        whom = "everyone at once" if "p_behind" in table else "each person"
+        source = f" These figures come from fitting {whom} by likelihood."
     yield Table(
         shown,
         "Criteria are summed over people and given above the best; lower is better. Share is the "
         "estimated part of the population that follows each model, and protected exceedance the "
         "probability that it is the commonest. The best of these models may still fit badly: "
-        "see the residuals."
-        + " These figures come from fitting each person by likelihood."
-        * is_corrected,
+        "see the residuals." + source,
     )
     if table["people"].iloc[0] > 1 and result.criterion in result.fits:
         figure = comparison_figure(result)
@@ -234,8 +245,8 @@ def _residuals(result: FitResult) -> Iterator[Part]:
     )
     yield Picture(
         "residuals",
-        residuals_figure(result.predictions, result.curves, result.best, result.outputs[0]),
-        f"Above: where {result.best} misses the mean response, with a 95% band. Below: {lower}",
+        residuals_figure(result.predictions, result.curves, result.first, result.outputs[0]),
+        f"Above: where {result.first} misses the mean response, with a 95% band. Below: {lower}",
     )
     if result.checks is not None:
         caption = (

@@ -84,8 +84,8 @@ def fit(result: FitResult) -> Iterator[Part]:
     groups = _groups(result)
     figure, axes = panels(len(groups), 1, 3)
     for ax, (_, subject) in zip(axes, groups, strict=True):
-        rows = result.predictions.query("subject == @subject and model == @result.best")
-        ax.plot(rows["trial"], rows["curve"], linewidth=0.7, label=result.best)
+        rows = result.predictions.query("subject == @subject and model == @result.first")
+        ax.plot(rows["trial"], rows["curve"], linewidth=0.7, label=result.first)
         ax.plot(rows["trial"], rows["displacement"], ".", color=DATA, ms=3, label="mean error")
         ax.set(title=subject, xlabel="Trial", ylabel="Error, counter-clockwise")
     legend_above(figure, axes)

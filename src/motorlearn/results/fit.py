@@ -8,7 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from motorlearn.results import covariate_findings, fit_findings, gap_findings, part_findings
+from motorlearn.results import (
+    covariate_findings,
+    fit_findings,
+    gap_findings,
+    noise_findings,
+    part_findings,
+)
 from motorlearn.results.fit_options import FitOptions
 from motorlearn.results.result import Result
 
@@ -49,6 +55,7 @@ class FitResult(Result):
         models: A description of each model, by name.
         methods: Sentences that say how this run was done.
         references: The works that `methods` cites.
+        noise: The shapes of each group's noise, with 95% intervals; None with simple noise.
     """
 
     parameters: pd.DataFrame
@@ -69,6 +76,7 @@ class FitResult(Result):
     models: Mapping[str, ModelCard]
     methods: tuple[str, ...]
     references: tuple[str, ...]
+    noise: pd.DataFrame | None = None
 
     @property
     def options(self) -> FitOptions:
@@ -89,8 +97,23 @@ class FitResult(Result):
         return next(name for name in ("waic", "corrected_bic", "bic") if name in self.comparison)
 
     @property
-    def best(self) -> str:
-        """The name of the model with the lowest summed criterion. That alone is no test."""
+    def best(self) -> str | None:
+        """The name of the model with the lowest summed criterion. That alone is no test.
+
+        None if the models are about something that these data do not show: learning, or an effect
+        of the gap.
+        """
+        if len(self.comparison) == 1:
+            return self.first
+        if self.gaps is None:
+            return self.first if fit_findings.shows_learning(self.comparison) else None
+        preferred = self.fits["model"][self.fits.get("preferred", self.fits["model"].notna())]
+        bic = self.fits[self.fits["model"].isin(preferred)].groupby("model")["bic"].sum()
+        return str(bic.idxmin()) if len(bic) else None
+
+    @property
+    def first(self) -> str:
+        """The model with the lowest summed criterion, which figures show, even if it is no winner."""
         if self.gaps is not None:
             return str(self.fits.groupby("model")["bic"].sum().idxmin())
         return str(self.comparison["model"].iloc[0])
@@ -108,7 +131,7 @@ class FitResult(Result):
         if self.options.asked:
             return self.slopes if self.options.regress else self.contrasts
         if len(self.comparison) == 1:
-            return self.typical_estimates(self.best)
+            return self.typical_estimates(self.first)
         wanted = ["delta_aic"] * (self.criterion == "bic")
         wanted += [f"delta_{self.criterion}", f"best_by_{self.criterion}"]
         columns = ["model", "k", *wanted, "protected_exceedance", "held_out_loglik"]
@@ -155,16 +178,19 @@ class FitResult(Result):
         is_judged = (estimates["parameter"] == "independence") & estimates["model"].isin(parted)
         listed = [
             estimates[(estimates["model"] == m) & ~is_judged]
-            for m in dict.fromkeys([self.best, *parted])
+            for m in dict.fromkeys([self.first, *parted])
+            if self.best
         ]
         is_narrowed = self.fits.groupby("subject")["n"].nunique().max() > 1
-        misses = fit_findings.misses(self.curves, self.checks, self.best, unit)
+        misses = fit_findings.misses(self.curves, self.first, unit)
         return [
             *covariate_findings.describe(self.contrasts, self.slopes, ranked, options),
             *fit_findings.ranking(self.comparison, self.criterion, options, is_narrowed),
             *fit_findings.held_out(self.fits, options.method),
             *(s for rows in listed for s in fit_findings.estimates(rows, groups)),
-            *([] if self.models[self.best].explores else misses),
+            *noise_findings.describe(self.noise, self.parameters, self.first, unit),
+            *([] if self.models[self.first].explores else misses),
+            *fit_findings.failed_checks(self.checks, self.first),
             *self.curve_caveats(),
             *fit_findings.direct_trials(self.curves) * (not self.fits_direct),
             *(s for m in parted for s in part_findings.late_levels(self.curves, m, unit)),

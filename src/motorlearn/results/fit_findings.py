@@ -12,10 +12,21 @@ from motorlearn.results.result import counted, number, with_unit
 # A difference in BIC of 6 is odds of 20 to 1.
 CLEAR_LEAD = 6
 CLEAR_EXCEEDANCE = 0.95
+LEVEL = 0.05
+# Log-likelihoods that differ by less than this, for each person, are those of one fit.
+SAME_FIT = 0.25
 MOST_GROUPS = 4
 # The trials are cut into this many stretches, to see where a curve misses.
 STRETCHES = 12
 FEWEST_FOR_TEST = 3
+
+
+def shows_learning(comparison: pd.DataFrame) -> bool:
+    """False if no error reaches any learner, or none does clearly better than no learning."""
+    if "identified" in comparison and (comparison["identified"] == 0).all():
+        return False
+    leads = comparison.get("lead_over_no_learning")
+    return leads is None or bool(leads.max() >= CLEAR_LEAD)
 
 
 def ranking(
@@ -28,12 +39,33 @@ def ranking(
         whom = counted(people, "mean curve") if options.mean else whom
         whom = "everyone at once" if options.pool else whom
         return [f"The {best} learner was fitted to {whom}; no other was compared with it."]
+    if not shows_learning(comparison):
+        if (comparison["identified"] == 0).all():
+            return ["There was no error to learn from, so no learner wins, and none is described."]
+        return [
+            f"In {whom}, no learner does clearly better than noise without any learning. So none "
+            "wins, and their estimates should not be interpreted."
+        ]
     errors = comparison.get(f"{criterion}_error", pd.Series(0, comparison.index))
     doubt = errors + errors.iloc[0]
     close = comparison[comparison[f"delta_{criterion}"] < CLEAR_LEAD + doubt].iloc[1:]
     second = close.iloc[0] if len(close) else comparison.iloc[1]
     lead = f"{second[f'delta_{criterion}']:,.1f}"
-    if len(close):
+    alike = _alike(comparison)
+    unsteady = comparison[comparison.get("p_behind", 0 * errors) >= LEVEL].iloc[:1]
+    if len(alike):
+        text = f"These data do not tell {best} from {listing(alike)}: on such trials they predict "
+        text += (
+            f"the same. Of these learners {best} is the simplest, and no other has a lower {name}."
+        )
+        if not options.pool and people > 1:
+            text += f" If people met different conditions, {option('pool', True)} can compare them."
+    elif len(unsteady) and not len(close):
+        [rival] = unsteady.to_dict("records")
+        text = f"These data do not tell {best} from {rival['model']}: its {name} is "
+        text += f"{rival[f'delta_{criterion}']:,.1f} lower, but that lead does not hold across the "
+        text += f"{whom} (paired t-test, p = {rival['p_behind']:.2f})."
+    elif len(close):
         text = f"These data do not tell {best} from {second['model']}: "
         text += f"for {whom}, their {name} differs by only {lead}"
         margin = f", give or take a Monte Carlo error of {doubt[second.name]:,.1f}."
@@ -67,9 +99,26 @@ def ranking(
             "This ranking uses only what all the models predict. A model that also predicts aims "
             "or direct trials gets no credit for those, and its estimates come from all of them."
         )
+    elif "p_behind" in comparison:
+        sentences.append("This ranking comes from the likelihood of one set of parameters for all.")
     elif criterion == "corrected_bic":
         sentences.append("This ranking comes from fitting each person by likelihood.")
     return sentences
+
+
+def _alike(comparison: pd.DataFrame) -> list[str]:
+    """Larger learners that fit as the first does, because errors identify no more of them.
+
+    Their penalty is then no evidence against them.
+    """
+    if "identified" not in comparison:
+        return []
+    first = comparison.iloc[0]
+    is_same = (comparison["loglik"] - first["loglik"]).abs() < SAME_FIT * first["people"]
+    adds_nothing = (comparison["identified"] <= first["identified"]) & (
+        comparison["k"] > first["k"]
+    )
+    return list(comparison["model"][is_same & adds_nothing])
 
 
 def held_out(fits: pd.DataFrame, method: str) -> list[str]:
@@ -121,7 +170,7 @@ def _medians(rows: pd.DataFrame, where: str) -> list[str]:
     return sentences
 
 
-def misses(curves: pd.DataFrame, checks: pd.DataFrame | None, best: str, unit: str) -> list[str]:
+def misses(curves: pd.DataFrame, best: str, unit: str) -> list[str]:
     """How far each group's mean response lies from the winner's curve."""
     misfit = curves[(curves["model"] == best) & (curves["series"] == "misfit")].dropna(
         subset="mean"
@@ -139,7 +188,7 @@ def misses(curves: pd.DataFrame, checks: pd.DataFrame | None, best: str, unit: s
     trials = each.get_group(worst)["trial"]
     sem = misfit["margin"] / special.stdtrit(misfit["people"] - 1, 0.975)
     size, noise = (with_unit((x**2).mean() ** 0.5, unit) for x in (misfit["mean"], sem))
-    sentences = [
+    return [
         f"Trial by trial, the curve of {best} misses the mean response by {size} (root mean square)"
         + f", where noise alone would give {noise}" * bool(sem.notna().mean() > 0.9)
         + f". Over a longer stretch it is at worst {with_unit(abs(sizes[worst]), unit)} too "
@@ -147,12 +196,26 @@ def misses(curves: pd.DataFrame, checks: pd.DataFrame | None, best: str, unit: s
         + f" of the group {group}" * bool(group)
         + "."
     ]
-    if checks is not None and (fails := checks["fails"][checks["check"] == "level"]).any():
-        sentences.append(
-            f"{best} still mispredicts {fails.sum()} of {len(fails)} stretches of trials by "
-            "more than chance would."
+
+
+def failed_checks(checks: pd.DataFrame | None, best: str) -> list[str]:
+    if checks is None or not checks["fails"].any():
+        return []
+    levels, said = checks["fails"][checks["check"] == "level"], []
+    if levels.any():
+        said.append(
+            f"it mispredicts {levels.sum()} of {len(levels)} stretches of trials by more than "
+            "chance would"
         )
-    return sentences
+    failed = checks[checks["fails"]].set_index("check")["size"]
+    if "serial correlation" in failed:
+        size = failed["serial correlation"]
+        said.append(f"its prediction errors have a serial correlation of {size:.2f}")
+    if "heavy tails" in failed:
+        size = failed["heavy tails"]
+        which = "heavy" if size > 0 else "light"
+        said.append(f"its prediction errors have {which} tails (excess kurtosis {size:.2f})")
+    return [f"{best} still fails checks: {'; '.join(said)}."]
 
 
 def explorers(names: list[str]) -> list[str]:

@@ -7,6 +7,13 @@ from typing import Any
 from motorlearn.errors import InputError, option, unknown_name
 
 METHODS = ("likelihood", "least-squares", "hierarchical")
+NOISES = ("habits", "simple")
+
+
+def has_habits(noise: str) -> bool:
+    if noise not in NOISES:
+        raise InputError(unknown_name("noise", noise, NOISES))
+    return noise == "habits"
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,7 @@ class FitOptions:
     hold_out: float | None = None
     keep_outliers: bool = False
     trust_data: bool = False
+    noise: str = "simple"  # that of a record which names none
 
     @classmethod
     def recorded(cls, options: Mapping[str, Any]) -> "FitOptions":
@@ -35,6 +43,7 @@ class FitOptions:
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise InputError(unknown_name("method", self.method, METHODS))
+        has_habits(self.noise)
         pooled = "split" if self.split else "regress" if self.regress else "pool"
         ways = {
             option("mean"): self.mean,
@@ -82,6 +91,11 @@ class FitOptions:
     @property
     def is_least_squares(self) -> bool:
         return self.method == "least-squares"
+
+    @property
+    def shares_all(self) -> bool:
+        """Everyone has one set of parameters."""
+        return self.pool and not self.asked
 
     @property
     def is_per_person(self) -> bool:

@@ -1,15 +1,19 @@
 """Does a fitted model predict? On later trials that it has not seen, and along the whole run."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from motorlearn.engine.arrays import Cohort, cohorts
+from motorlearn.engine.arrays import Cohort, TrialArrays, cohorts
 from motorlearn.engine.columns import outputs_in
 from motorlearn.engine.likelihood import cohort_size
 from motorlearn.engine.noise import log_density
 from motorlearn.engine.run import filtered, noise_free
 from motorlearn.inference.executor import Executor
+from motorlearn.inference.habits.drift import Prior, with_prior
+from motorlearn.inference.habits.shapes import with_shapes
 from motorlearn.inference.optimize.search import search
 from motorlearn.inference.spec import FitSpec
 from motorlearn.models import Layout, Model
@@ -23,21 +27,25 @@ def held_out(
     table: pd.DataFrame, layout: Layout, spec: FitSpec, share: float, executor: Executor
 ) -> pd.DataFrame:
     """Per subject: fit the earlier measured trials, and score the last `share` of them."""
+    table, spec, shapes = with_shapes(table, layout, spec, executor, known=partial(_early, share))
     tasks = [
-        (spec, cohort, share)
+        (spec, cohort, share, shapes.prior(shapes.membership(cohort.subjects)))
         for cohort in cohorts(spec.model, table, layout, cohort_size(spec.model))
     ]
     return pd.concat(executor.map(f"Predicting with {spec.model.name}", _held_out, tasks))
 
 
-@np.errstate(all="ignore")
-def _held_out(task: tuple[FitSpec, Cohort, float]) -> pd.DataFrame:
-    spec, cohort, share = task
-    people = cohort.people
+def _early(share: float, people: TrialArrays) -> TrialArrays:
     count = people.measured.any(axis=2, keepdims=True).cumsum(axis=1)
     early = people.measured * (count <= (1 - share) * count[:, -1:])
-    known = people._replace(measured=early, observed=people.observed * early)
-    objective = spec.objective(known)
+    return people._replace(measured=early, observed=people.observed * early)
+
+
+@np.errstate(all="ignore")
+def _held_out(task: tuple[FitSpec, Cohort, float, Prior | None]) -> pd.DataFrame:
+    spec, cohort, share, prior = task
+    people, known = cohort.people, _early(share, cohort.people)
+    objective, early = with_prior(spec.objective(known), prior), known.measured
     values = objective.space.values(search(objective, spec.seed).best.unit[:, None])
     rows = []
     for row in range(len(values)):
@@ -62,9 +70,8 @@ def predictive_checks(table: pd.DataFrame, model: Model, predictions: pd.DataFra
     predictions = predictions.reindex(table.index)
     sign = orientation(table).to_numpy()
     response = outputs_in(model, table).iloc[:, 0].to_numpy()
-    error = (response - predictions["predicted"].to_numpy()) / predictions[
-        "predicted_sd"
-    ].to_numpy()
+    standardised = (response - predictions["predicted"]) / predictions["predicted_sd"]
+    error = predictions.get("predicted_z", standardised).to_numpy()
     known = np.isfinite(error)
     error, trial = (error * sign)[known], table["trial"].to_numpy()[known]
     misfit = ((response - predictions["curve"].to_numpy()) * sign)[known]

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from motorlearn.results.fit_findings import FEWEST_FOR_TEST
+
 
 def compare(fits: pd.DataFrame) -> pd.DataFrame:
     """A row per model, the lowest summed BIC (or WAIC, where there is one) first."""
@@ -31,10 +33,10 @@ def compare(fits: pd.DataFrame) -> pd.DataFrame:
 
 
 def ranked_by(comparison: pd.DataFrame, own_fits: pd.DataFrame) -> pd.DataFrame:
-    """The comparison in the order of `corrected_bic`: that of each person's fit by likelihood.
+    """The comparison in the order of `corrected_bic`, from a row per person by likelihood.
 
-    Least squares counts correlated residuals as independent, and a mean curve or a pooled fit
-    takes differences between people for a further process. Their own BICs favour larger models.
+    Least squares counts correlated residuals as independent, and a mean curve takes differences
+    between people for a further process. Their own BICs favour larger models.
     """
     shares = ["frequency", "protected_exceedance"]
     own = compare(own_fits).filter(
@@ -42,6 +44,28 @@ def ranked_by(comparison: pd.DataFrame, own_fits: pd.DataFrame) -> pd.DataFrame:
     )
     own = own.rename(columns=lambda name: re.sub("([ab]ic)", r"corrected_\1", name))
     return comparison.drop(columns=shares).merge(own, how="right")
+
+
+def p_behind(shares: pd.DataFrame, first: str) -> pd.Series:
+    """By model: the p of a paired t-test over people, of its BIC against that of the `first`.
+
+    A pooled likelihood counts trials, so a few unusual people could give a lead of any size.
+    """
+    bic = shares.pivot(index="subject", columns="model", values="bic").dropna()
+    behind = bic.sub(bic[first], axis=0)
+    if len(bic) < FEWEST_FOR_TEST:
+        return behind.mean() * np.nan
+    return 2 * special.stdtr(len(bic) - 1, -(behind.mean() / behind.sem()).abs())
+
+
+def lead_over(null: pd.DataFrame, fits: pd.DataFrame) -> pd.Series:
+    """By model: how far its summed AIC lies below that of the `null` fits.
+
+    With BIC, learning that is weak in each person and clear in all would count as none.
+    """
+    aic = (2 * fits["k"] - 2 * fits["loglik"]).where(fits["aic"].isna(), fits["aic"])
+    ahead = fits["subject"].map(null.set_index("subject")["aic"]).to_numpy() - aic
+    return ahead.groupby(fits["model"].to_numpy()).sum()
 
 
 def random_effects(log_evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

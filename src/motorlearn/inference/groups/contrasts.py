@@ -22,7 +22,8 @@ class Differences(NamedTuple):
 
     `replicates` has a column per parameter of resampled or posterior values, with `freedom` degrees
     of freedom. With `own_intervals`, a difference is at least as wide as its two values' intervals
-    imply: resamples do not move along a ridge or off a bound.
+    imply: resamples do not move along a ridge or off a bound. `shifts` has a row per parameter,
+    and says how one standard error of each group's shapes of noise would change it.
     """
 
     model: str
@@ -31,6 +32,7 @@ class Differences(NamedTuple):
     wider: float = 1.0
     freedom: float = np.inf
     own_intervals: bool = False
+    shifts: pd.DataFrame | None = None
 
     def contrasts(self, design: Design) -> pd.DataFrame:
         """Every pair of levels. A parameter's intervals hold together with 95% (Bonferroni)."""
@@ -67,6 +69,9 @@ class Differences(NamedTuple):
         above = (pair["upper"] - pair["estimate"]).to_numpy() * self.own_intervals
         down = max(difference - ends[0], np.hypot(below[1], above[0]))
         up = max(ends[1] - difference, np.hypot(above[1], below[0]))
+        if self.shifts is not None:
+            error = np.linalg.norm(self.shifts.loc[second] - self.shifts.loc[first])
+            down, up = np.hypot([down, up], special.ndtri(0.975) * error)
         together, alone = special.stdtrit(self.freedom, [0.025 / count, 0.025])
         lower, upper = difference - together / alone * down, difference + together / alone * up
         differs = bool(lower > 0 or upper < 0)

@@ -8,12 +8,14 @@ import pandas as pd
 from motorlearn.engine.arrays import to_arrays
 from motorlearn.engine.columns import layout_of
 from motorlearn.engine.dependence import reaching
+from motorlearn.engine.habits import HABITS
 from motorlearn.errors import InputError, listing, option
 from motorlearn.inference.each_person import Fitted
 from motorlearn.inference.executor import Executor
 from motorlearn.inference.groups.design import MOST_LEVELS, Design, design_of
 from motorlearn.inference.groups.hierarchy import fit_hierarchy
 from motorlearn.inference.groups.pooling import fit_pooled
+from motorlearn.inference.habits.shapes import with_shapes
 from motorlearn.inference.intervals.bootstrap import RESAMPLES
 from motorlearn.inference.intervals.uncertainty import CUT_OFF_BY_BLOCK
 from motorlearn.inference.spec import FitSpec
@@ -49,18 +51,20 @@ class Covariates(NamedTuple):
         self, layout: Layout, spec: FitSpec, executor: Executor, resamples: int = RESAMPLES
     ) -> tuple[FitSpec, Fitted]:
         """The specification as it was fitted, and its fit."""
-        table, options, design, own = self
+        _, options, design, own = self
+        table, spec, shapes = with_shapes(self.table, layout, spec, executor, options.by)
         if not options.is_hierarchical:
-            whole = self._varying(spec, design)
-            return whole, fit_pooled(table, layout, whole, executor, resamples, design, spec)
+            whole = self._varying(spec, design, table)
+            fitted = fit_pooled(table, layout, whole, executor, resamples, design, spec, shapes)
+            return whole, fitted
         if design.within:
             if own.anchors != design.anchors:
                 raise InputError(
                     "A hierarchical fit takes columns that change within people or columns that "
                     f"do not, but not both. Leave out {option('method', 'hierarchical')}."
                 )
-            whole = self._varying(spec, design)
-            return whole, fit_hierarchy(table, layout, whole, executor, design)
+            whole = self._varying(spec, design, table)
+            return whole, fit_hierarchy(table, layout, whole, executor, design, (), shapes)
         names = self._differing(spec)
         for p in spec.model.parameters:
             if p.name in options.share and p.at_most in names:
@@ -68,11 +72,11 @@ class Covariates(NamedTuple):
                     f"A hierarchical fit measures '{p.name}' against '{p.at_most}', so it can "
                     "be shared only if that is too. Share both, or neither."
                 )
-        return spec, fit_hierarchy(table, layout, spec, executor, design, names)
+        return spec, fit_hierarchy(table, layout, spec, executor, design, names, shapes)
 
     def for_one_person(self, spec: FitSpec) -> FitSpec:
         """What ranks the models, since a change within people must not pass for a second rate."""
-        return self._varying(spec, self.own_design) if self.design.within else spec
+        return self._varying(spec, self.own_design, self.table) if self.design.within else spec
 
     def _differing(self, spec: FitSpec) -> tuple[str, ...]:
         """Every fitted parameter that is not shared.
@@ -83,7 +87,9 @@ class Covariates(NamedTuple):
         def may_differ(parameter: Parameter) -> bool:
             if parameter.is_noise and len(self.design.strata) == 1:
                 return False  # too few trials to tell noise from learning
-            if parameter.name == TARGET_BIAS_SD.name and self.design.within:
+            if self.design.within and (
+                parameter.name == TARGET_BIAS_SD.name or parameter in HABITS
+            ):
                 return False  # a person keeps these
             is_fitted = spec.constraints.is_free(parameter, spec.method)
             return is_fitted and not sets_first_state(spec.model, parameter.name)
@@ -94,8 +100,8 @@ class Covariates(NamedTuple):
             if p.name in self.options.asked or (p.name not in self.options.share and may_differ(p))
         )
 
-    def _varying(self, spec: FitSpec, design: Design) -> FitSpec:
-        model, names, table = spec.model, self._differing(spec), self.table
+    def _varying(self, spec: FitSpec, design: Design, table: pd.DataFrame) -> FitSpec:
+        model, names = spec.model, self._differing(spec)
         conditions = int(table[CONDITION].max()) + 1
         if model.prepare and conditions > MOST_LEVELS:
             values, trials = dict.fromkeys(model.parameter_names, 1.0), table.head(MOST_LEVELS)

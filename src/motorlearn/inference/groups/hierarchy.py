@@ -17,6 +17,7 @@ from motorlearn.inference.groups.design import Design, design_of
 from motorlearn.inference.groups.pooling import estimate_pooled
 from motorlearn.inference.groups.population import Population, laplace, median_place, objective_of
 from motorlearn.inference.groups.sampler import Chain, run_chain
+from motorlearn.inference.habits.shapes import Shapes, in_own_unit, widened, with_shapes
 from motorlearn.inference.intervals import uncertainty
 from motorlearn.inference.optimize.space import Space
 from motorlearn.inference.spec import FitSpec
@@ -46,10 +47,16 @@ def fit_hierarchy(
     executor: Executor,
     design: Design | None = None,
     between: Sequence[str] = (),
+    shapes: Shapes | None = None,
 ) -> Fitted:
-    """The parameters `between` have a population centre at each anchor of the design."""
+    """The parameters `between` have a population centre at each anchor of the design.
+
+    If the anchors are groups, those parameters also have an SD in each.
+    """
     for module in ("arviz", "h5netcdf"):
         require_extra("hierarchical", module, "A hierarchical fit")
+    if shapes is None:
+        table, spec, shapes = with_shapes(table, layout, spec, executor)
     model, cohort = spec.model, Cohort.of(spec.model, table, layout)
     people, count = cohort.people, len(cohort.subjects)
     space = spec.constraints.space(model, "likelihood", np.median(people.scatter(), axis=0)[None])
@@ -63,17 +70,21 @@ def fit_hierarchy(
     weights = design.weights[~table["subject"].duplicated()] if between else np.ones((count, 1))
     # A place is measured up to its ceiling, so what lies below a varying parameter varies too.
     between = [p.name for p in model.parameters if p.name in between or p.at_most in between]
-    axes = [model.parameter_names[column] for column in space.free]
+    free = list(space.free)
+    axes = [model.parameter_names[column] for column in free]
     labels = [[f"{a}[{anchor}]" if a in between else a for a in axes] for anchor in anchors]
     codes, names = pd.factorize(np.array(labels).T.ravel())
     of_anchor = codes.reshape(len(axes), -1).T
+    is_by_group = bool(between) and design.is_groups
+    sd_of_anchor = of_anchor if is_by_group else np.tile(np.arange(len(axes)), (len(anchors), 1))
+    of_sd = sd_of_anchor[weights.argmax(axis=1)]
     typical = np.mean([parameter.typical for parameter in model.parameters], axis=1) * space.scale
     prior_mean = np.empty(len(names))
     prior_mean[of_anchor] = special.logit(np.clip(space.unit(typical[None])[0], 0.05, 0.95))
     [pooled] = executor.map(f"Pooling {model.name}", estimate_pooled, [(spec, people)])
     guess = laplace(objective_of(model, people, space), weights, of_anchor, pooled.unit[0])
     limits = (space.lower, space.upper, space.scale)
-    population = Population(people, limits, weights, of_anchor, prior_mean, guess)
+    population = Population(people, limits, weights, of_anchor, of_sd, prior_mean, guess)
 
     for draws, effort in TRIES:
         tasks = [
@@ -84,10 +95,10 @@ def fit_hierarchy(
         drawn = {name: np.stack([chain[name] for chain in chains]) for name in chains[0]}
         values = _values(space, drawn["place"])
         medians = np.empty(drawn["centre"].shape)
-        middle = median_place(drawn["centre"][..., of_anchor], drawn["sd"][..., None, :])
+        middle = median_place(drawn["centre"][..., of_anchor], drawn["sd"][..., sd_of_anchor])
         medians[..., of_anchor] = _values(space, middle)[..., space.free]
         posterior, diagnostics = _checked(
-            drawn, values[..., space.free], medians, axes, names, cohort
+            drawn, values[..., space.free], medians, axes, names, cohort, is_by_group
         )
         if converged := bool(diagnostics["converged"].all()):
             break
@@ -111,14 +122,28 @@ def fit_hierarchy(
     summary.loc[at_bound, "flag"] = uncertainty.AT_A_BOUND
     summary.insert(0, "model", model.name)
     diagnostics.insert(0, "model", model.name)
-    differences = Differences(model.name, summary.set_index("parameter"), replicates)
+    shifts = shapes.shifts_of_centres(table, design, names)
+    changes = pd.DataFrame(shifts, names)
+    for codes in of_anchor:
+        own = np.zeros((len(model.parameters), shifts.shape[1]))
+        own[free] = shifts[codes]
+        found = np.tile(space.lower, (3, 1))
+        found[:, free] = quantiles.to_numpy()[codes].T
+        ends = widened(space, found[:1], found[None, 1:], own[None])
+        summary.loc[codes, ["lower", "upper"]] = ends[0][:, free].T
+        changes.iloc[codes] = in_own_unit(space, found[0], own)[free]
+    differences = Differences(
+        model.name, summary.set_index("parameter"), replicates, shifts=changes
+    )
+    draws_of_people = values.reshape(-1, *values.shape[2:])
     return Fitted(
-        *_of_people(spec, cohort, flags, values.reshape(-1, *values.shape[2:]), converged),
+        *_of_people(spec, cohort, flags, draws_of_people, converged, space, shapes),
         contrasts=differences.contrasts(design).iloc[: None if converged else 0],
         slopes=differences.slopes(design).iloc[: None if converged else 0],
         population=summary,
         diagnostics=diagnostics,
         posterior=posterior,
+        noise=shapes.table(model),
     )
 
 
@@ -134,6 +159,7 @@ def _checked(
     axes: list[str],
     names: Sequence[str],
     cohort: Cohort,
+    is_by_group: bool,
 ) -> tuple[Any, pd.DataFrame]:
     """The ArviZ object, and one row that says whether it can be trusted."""
     from motorlearn.inference.groups import posterior  # it needs the extra
@@ -143,7 +169,7 @@ def _checked(
         coords={"subject": cohort.subjects, "parameter": axes, "quantity": list(names)},
         dims={
             "population": ["quantity"],
-            "spread": ["parameter"],
+            "spread": ["quantity" if is_by_group else "parameter"],
             "person": ["subject", "parameter"],
         },
     )
@@ -161,7 +187,13 @@ def _checked(
 
 
 def _of_people(
-    spec: FitSpec, cohort: Cohort, flags: np.ndarray, draws: np.ndarray, converged: bool
+    spec: FitSpec,
+    cohort: Cohort,
+    flags: np.ndarray,
+    draws: np.ndarray,
+    converged: bool,
+    space: Space,
+    shapes: Shapes,
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The tables of a fit, from draws of (draw, person, parameter). Estimates are medians."""
     lower, median, upper = np.quantile(draws, [0.025, 0.5, 0.975], axis=0)
@@ -179,7 +211,8 @@ def _of_people(
     fits = criteria(cohort.subjects, spec.model.name, n, spec.k, loglik, mse, converged)
     # Counting parameters overstates the freedom of a person who is tied to the population.
     fits = fits.assign(aic=np.nan, aicc=np.nan, bic=np.nan, waic=waic)
-    ends = np.stack([lower, upper], axis=1)
+    shifts = shapes.shifts(spec.model.parameter_names, shapes.membership(cohort.subjects)[:, None])
+    ends = widened(space.take(0 * n), median, np.stack([lower, upper], axis=1), shifts)
     return parameters_table(spec, cohort.subjects, median, ends, flags), fits, predictions
 
 

@@ -15,6 +15,7 @@ from motorlearn.errors import InputError, option
 from motorlearn.inference.each_person import Fitted, fit_people
 from motorlearn.inference.executor import Executor
 from motorlearn.inference.gaps.analysis import tests_gaps, with_gap_tests, with_preferred
+from motorlearn.inference.habits.shapes import with_shapes
 from motorlearn.inference.intervals import bootstrap
 from motorlearn.inference.intervals.uncertainty import FIXED
 from motorlearn.inference.optimize.maximize import maximize
@@ -132,16 +133,21 @@ def fit_means(
 
 def _joined(fits: Sequence[Fitted]) -> Fitted:
     gaps = [fit.gaps for fit in fits if fit.gaps is not None]
-    return Fitted.joined(fits)._replace(gaps=pd.concat(gaps) if gaps else None)
+    noise = [fit.noise for fit in fits if fit.noise is not None]
+    return Fitted.joined(fits)._replace(
+        gaps=pd.concat(gaps) if gaps else None, noise=pd.concat(noise) if noise else None
+    )
 
 
 def _fit_mean(group: GroupMean, layout: Layout, spec: FitSpec, executor: Executor) -> Fitted:
     mean, count = group.table, len(next(iter(group.outputs.values())))
     # The test of the gap has intervals of its own, and needs no profile.
     spec = replace(spec, model=spec.model.on(layout_of(mean)), intervals=not tests_gaps(spec))
-    parameters, fits, predictions, *_ = fit_people(mean, layout, spec, executor)
+    mean, spec, shapes = with_shapes(mean, layout, spec, executor)
+    fitted = fit_people(mean, layout, spec, executor)._replace(noise=shapes.table(spec.model))
+    parameters, _, predictions, *_ = fitted
     if parameters.empty or (parameters["flag"] == FIXED).all():
-        return Fitted(parameters, fits, predictions)
+        return fitted
     people = to_arrays(spec.model, mean, layout)
     space = spec.objective(people).space
     estimates = parameters.set_index("parameter")["estimate"].reindex(spec.model.parameter_names)
@@ -159,7 +165,7 @@ def _fit_mean(group: GroupMean, layout: Layout, spec: FitSpec, executor: Executo
     curves = noise_free(spec.model, values, people.take(0))
     for name, courses in curves_by_column(spec.model, curves).items():
         predictions[f"{name}_se"] = courses.std(axis=0, ddof=1)[: len(mean)]
-    fitted = Fitted(parameters, fits, predictions)
+    fitted = fitted._replace(parameters=parameters)
     if tests_gaps(spec):
         return with_gap_tests(fitted, spec, mean, best, values, logliks, count)
     return fitted

@@ -20,6 +20,7 @@ from motorlearn.inference.executor import Executor
 from motorlearn.inference.groups.contrasts import Differences
 from motorlearn.inference.groups.design import Design, design_of
 from motorlearn.inference.groups.mixed import fit_centres, in_own_units
+from motorlearn.inference.habits.shapes import Shapes, in_own_unit, widened, with_shapes
 from motorlearn.inference.intervals import bootstrap, profile
 from motorlearn.inference.intervals.uncertainty import NOT_IDENTIFIED, named_flags
 from motorlearn.inference.optimize.maximize import maximize
@@ -103,8 +104,14 @@ def fit_pooled(
     resamples: int = bootstrap.RESAMPLES,
     design: Design | None = None,
     plain: FitSpec | None = None,
+    shapes: Shapes | None = None,
 ) -> Fitted:
-    """The pooled fit of a model, which may be the `plain` one made to vary with a `design`."""
+    """The pooled fit of a model, which may be the `plain` one made to vary with a `design`.
+
+    The `shapes` of its noise are found here, unless they were before it was made to vary.
+    """
+    if shapes is None:
+        table, spec, shapes = with_shapes(table, layout, spec, executor)
     design, cohort = design or design_of(table), Cohort.of(spec.model, table, layout)
     if spec.model.is_random:
         return executor.map(f"Fitting {spec.model.name}", _by_runs, [(spec, cohort)])[0]
@@ -132,16 +139,51 @@ def fit_pooled(
     differences = Differences(
         spec.model.name, parameters.set_index("parameter"), replicates, own_intervals=True
     )
+    space, shifts = objective.space, shapes.shifts_of_centres(table, design, names)
+    differences = differences._replace(
+        shifts=pd.DataFrame(in_own_unit(space, found.values, shifts), names)
+    )
     if enough:
         count, lost = design.sample
         differences = differences._replace(
             wider=bootstrap.widening(count, lost), freedom=count - lost
         )
         parameters = bootstrap.with_resampled_intervals(
-            parameters, found.replicates, objective.space, count, lost, is_mixed
+            parameters, found.replicates, space, count, lost, is_mixed
         )
-    tables = _fits_and_predictions(spec, cohort, objective, found)
-    return Fitted(parameters, *tables, differences.contrasts(design), differences.slopes(design))
+    if shapes.groups:
+        ends = parameters[["lower", "upper"]].to_numpy().T[None]
+        lower, upper = widened(space, found.values[None], ends, shifts[None])[0]
+        parameters = parameters.assign(lower=lower, upper=upper)
+    return Fitted(
+        parameters,
+        *_fits_and_predictions(spec, cohort, objective, found),
+        differences.contrasts(design),
+        differences.slopes(design),
+        noise=shapes.table(spec.model),
+        shares=_shares(spec, cohort, found.values),
+    )
+
+
+def pooled_shares(
+    table: pd.DataFrame, layout: Layout, spec: FitSpec, executor: Executor
+) -> pd.DataFrame:
+    """The `shares` of a pooled fit, without its intervals."""
+    table, spec, _ = with_shapes(table, layout, replace(spec, intervals=False), executor)
+    cohort = Cohort.of(spec.model, table, layout)
+    [found] = executor.map(f"Fitting {spec.model.name}", estimate_pooled, [(spec, cohort.people)])
+    return _shares(spec, cohort, found.values[0])
+
+
+def _shares(spec: FitSpec, cohort: Cohort, values: np.ndarray) -> pd.DataFrame:
+    """Each person's likelihood at the pooled values. Their criteria add up to the pooled ones."""
+    n, everyone = cohort.people.counts, np.arange(len(cohort.subjects))
+    scorer = Scorer(spec.model, cohort.people, spec.method)
+    loglik = scorer.logliks(everyone, np.tile(values, (len(n), 1, 1)))[:, 0]
+    fits = criteria(cohort.subjects, spec.model.name, n, spec.k, loglik, np.nan, True)
+    penalties = criteria([EVERYONE], spec.model.name, n.sum(), spec.k, 0.0, np.nan, True).iloc[0]
+    own = {c: penalties[c] * n / n.sum() - 2 * fits["loglik"] for c in ("aic", "aicc", "bic")}
+    return fits.assign(**own)
 
 
 @np.errstate(all="ignore")

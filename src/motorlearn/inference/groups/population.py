@@ -4,7 +4,7 @@ A parameter's *place* is its position, from 0 to 1, in the search's box. So the 
 unit, and every draw respects the bounds and the order:
 
     logit(centre) ~ Normal(logit(the middle of the typical range), 1)    per anchor
-    sd            ~ HalfNormal(0.15)
+    sd            ~ HalfNormal(0.15)                                     per group
     place         ~ Normal(centre, sd), truncated to the box             per person
 
 A person's centre is that of the anchors' values, weighted by their row of the design matrix.
@@ -49,6 +49,7 @@ class Population(NamedTuple):
     limits: tuple[Any, Any, Any]  # the space's lower, upper and scale, with one row
     weights: Any  # (person, anchor)
     of_anchor: Any  # (anchor, axis): the entry of `mean` that applies
+    of_sd: Any  # (person, axis): the entry of `sd` that applies
     prior_mean: Any
     laplace: LaplaceApproximation
 
@@ -112,7 +113,7 @@ def places(
 
     Steps and places are (axis, person), so that people fill the vector registers.
     """
-    sd, guess = sd[:, None], population.laplace
+    sd, guess = sd[population.of_sd.T], population.laplace
     anchors = jax.nn.sigmoid(mean)[population.of_anchor]
     centre = (_weighted(space, anchors, population.weights) if len(anchors) > 1 else anchors).T
     precision = guess.information.T + np.eye(len(sd))[..., None] / sd**2

@@ -74,11 +74,13 @@ def run_chain(chain: Chain) -> dict[str, np.ndarray]:
     guess, sweeps = population.laplace, _sweeps(chain.model, chain.free)
     count, size = guess.linear.shape
     mean = guess.mean + guess.sd.min() * generator.standard_normal(len(guess.mean))
-    hyper = np.r_[mean, guess.sd * np.exp(0.3 * generator.standard_normal(size))]
+    sd, members = np.empty(population.of_sd.max() + 1), np.bincount(population.of_sd.ravel())
+    sd[population.of_sd] = guess.sd
+    hyper = np.r_[mean, sd * np.exp(0.3 * generator.standard_normal(len(sd)))]
     step = generator.standard_normal((size, count))
     # The walk's steps begin at the standard errors that directly observed people would give.
-    errors = np.r_[np.empty(len(mean)), guess.sd] / count**0.5
-    errors[population.of_anchor] = 4 * errors[-size:]
+    errors = np.r_[np.empty(len(mean)), sd / members**0.5]
+    errors[population.of_anchor] = 4 * guess.sd / count**0.5
     factor, scale = np.diag(errors), len(hyper) ** -0.5
     space = Space(chain.model.parameters, chain.free, *population.limits)
     objective = objective_of(chain.model, population.people, space)
@@ -100,8 +102,8 @@ def run_chain(chain: Chain) -> dict[str, np.ndarray]:
             factor = _factor(hypers, errors)
             population = refitted(population, objective, everyone[length // 3 :])
     return {
-        "centre": special.expit(hypers[:, :-size]),
-        "sd": hypers[:, -size:],
+        "centre": special.expit(hypers[:, : len(mean)]),
+        "sd": hypers[:, len(mean) :],
         "place": everyone,
         "lp": lp,
         "acceptance_rate": np.array(rates),
@@ -139,7 +141,7 @@ def _sweeps(model: Model, free: tuple[int, ...]) -> Compiled:
         space = Space(model.parameters, free, *population.limits)
 
         def state_at(hyper: Any, step: Any) -> State:
-            mean, sd = hyper[: -len(free)], hyper[-len(free) :]
+            mean, sd = jnp.split(hyper, [len(population.prior_mean)])
             place, density = places(wrap, mean, sd, step, space, population)
             values = space.values(place.T[None]).swapaxes(0, 1)
             density += kernel(wrap, values.T, np.arange(len(values)), population.people)[0]

@@ -22,6 +22,7 @@ from motorlearn.inference.optimize.maximize import best_from, maximize
 from motorlearn.inference.optimize.objective import Local, Objective
 from motorlearn.inference.optimize.search import spread_points
 from motorlearn.inference.spec import FitSpec
+from motorlearn.models import Model
 
 SPREAD_STARTS = 3
 # Tolerances in log-likelihood, and limits on the steps, for each person and for the group.
@@ -41,15 +42,19 @@ class GroupNoise(NamedTuple):
     shapes: pd.DataFrame  # by name: the estimate, its interval and its flag
     prior: Prior
     errors: pd.Series  # by parameter: the SE that the doubt about all that adds, in the box
+    wander: float  # the z of a score test for a wander that was left out
 
 
 @np.errstate(all="ignore")
-def fit_group(task: tuple[FitSpec, TrialArrays]) -> GroupNoise:
-    spec, people = task
+def fit_group(task: tuple[FitSpec, TrialArrays, Model | None]) -> GroupNoise:
+    """If the wander was left out, the task ends with the model that has it."""
+    spec, people, wandering = task
     group = _Group(replace(spec, model=with_slopes(spec.model)), people)
     for _ in range(ROUNDS if len(group.best.shared) else 0):
         group.renew()
-        maximize(group, group.best.shared[None], OF_GROUP, warm_start=True, most_steps=STEPS_OF_GROUP)
+        maximize(
+            group, group.best.shared[None], OF_GROUP, warm_start=True, most_steps=STEPS_OF_GROUP
+        )
 
     best, space, size = group.best, group.whole.space.take(np.arange(1)), group.size
     covariance = np.linalg.inv(best.information + FLAT * np.eye(len(best.shared)))
@@ -65,7 +70,8 @@ def fit_group(task: tuple[FitSpec, TrialArrays]) -> GroupNoise:
     shapes["flag"] = flags.reindex(shapes.index, fill_value=uncertainty.FIXED)
     heading = best.headings.mean(axis=0)
     added = np.sqrt(np.einsum("ij,jk,ik->i", heading, covariance, heading))
-    return GroupNoise(shapes, group.prior(best.shared), pd.Series(added, names[:size]))
+    wander = group.score_for(wandering) if wandering else 0.0
+    return GroupNoise(shapes, group.prior(best.shared), pd.Series(added, names[:size]), wander)
 
 
 class _Best(NamedTuple):
@@ -130,26 +136,30 @@ class _Group:
         return self
 
     def local(self, unit: np.ndarray) -> Local:
-        shared, size, best = unit[0].copy(), self.size, self.best
+        shared, best = unit[0].copy(), self.best
         places = np.clip(best.places + best.headings @ (shared - best.shared), 0, 1)
-        if size:
+        if self.size:
             each = self._each(shared)
-            places = maximize(each, places, OF_PERSON, warm_start=True, most_steps=STEPS_OF_PERSON).unit
-        loglik, slope, information = self._of_people(places, shared)
-
-        own, cross = slope[:, :size], information[:, :size, size:]
-        is_pinned = ((places <= 0) & (own <= 0)) | ((places >= 1) & (own >= 0))
-        added = np.where(is_pinned, 1e12, FLAT)[:, None] * np.eye(size)
-        covariance = np.linalg.inv(information[:, :size, :size] + added)
-        headings = -covariance @ cross
-        slopes = slope[:, size:] + self.tilt + np.einsum("ri,rij->rj", own, headings)
-        curvature = (information[:, size:, size:] + cross.mT @ headings).sum(axis=0)
+            places = maximize(
+                each, places, OF_PERSON, warm_start=True, most_steps=STEPS_OF_PERSON
+            ).unit
+        everyone = self._of_people(places, shared)
+        (loglik, slopes, information), headings, variances = _profiled(everyone, places)
+        slopes, curvature = slopes + self.tilt, information.sum(axis=0)
         # Someone whom the learner cannot follow at all says nothing of the noise.
         total = np.where(np.isfinite(loglik), loglik + self.tilt @ shared, -1e9).sum()
         if total > best.total:
-            variances = np.einsum("rii->ri", covariance)
             self.best = _Best(total, shared, curvature, slopes, places, headings, variances)
         return Local(np.array([total]), slopes.sum(axis=0)[None], curvature[None].copy())
+
+    def score_for(self, wandering: Model) -> float:
+        """Of a model with one more noise, at its last axis, which is 0 so far."""
+        best, spec = self.best, replace(self.spec, model=with_slopes(given_shapes(wandering)))
+        prior = Prior(*(np.append(part, 0.0) for part in self.prior(best.shared)))
+        objective = with_prior(spec.objective(self._people_at(best.shared)), prior)
+        local = objective.local(np.pad(best.places, ((0, 0), (0, 1))))
+        _, slopes, information = _profiled(local, best.places)[0]
+        return slopes.sum() / np.sqrt(information.sum() + FLAT)
 
     def _of_people(self, places: np.ndarray, shared: np.ndarray) -> Local:
         """Each person's log density, over their own axes and then the group's."""
@@ -161,7 +171,9 @@ class _Group:
         # The prior's standard scores are linear in a person's level and in the centre.
         root, eye = self.precision**0.5, np.eye(slope.shape[1])
         scores = (self._levels(places) - self.prior(shared).centre) * root
-        moved = (self.span[..., None] * eye[self.axes] - SPAN * eye[len(eye) - drifts :]) * root[:, None]
+        moved = (self.span[..., None] * eye[self.axes] - SPAN * eye[len(eye) - drifts :]) * root[
+            :, None
+        ]
         return Local(
             loglik - (scores**2).sum(axis=1) / 2,
             slope - np.einsum("rd,rdi->ri", scores, moved),
@@ -188,7 +200,25 @@ class _Group:
         return self.low + self.span * places[:, self.axes]
 
     def _each(self, shared: np.ndarray) -> Objective:
+        return with_prior(self.spec.objective(self._people_at(shared)), self.prior(shared))
+
+    def _people_at(self, shared: np.ndarray) -> TrialArrays:
         values, ones = self.values(shared[None])[0], np.ones(self.people.real.shape)
         columns = {column_of(s): x * ones for s, x in zip(self.shapes, values, strict=True)}
-        people = self.people._replace(trial=self.people.trial.with_columns(columns))
-        return with_prior(self.spec.objective(people), self.prior(shared))
+        return self.people._replace(trial=self.people.trial.with_columns(columns))
+
+
+def _profiled(local: Local, places: np.ndarray) -> tuple[Local, np.ndarray, np.ndarray]:
+    """Over the later axes alone, if each person's first ones, at `places`, move to make up.
+
+    Also gives how the first follow the later ones, and their variances.
+    """
+    size, (loglik, slope, information) = places.shape[1], local
+    own, cross = slope[:, :size], information[:, :size, size:]
+    is_pinned = ((places <= 0) & (own <= 0)) | ((places >= 1) & (own >= 0))
+    added = np.where(is_pinned, 1e12, FLAT)[:, None] * np.eye(size)
+    covariance = np.linalg.inv(information[:, :size, :size] * (1 + 1e-12 * np.eye(size)) + added)
+    headings = -covariance @ cross
+    slope = slope[:, size:] + np.einsum("ri,rij->rj", own, headings)
+    later = Local(loglik, slope, information[:, size:, size:] + cross.mT @ headings)
+    return later, headings, np.einsum("rii->ri", covariance)

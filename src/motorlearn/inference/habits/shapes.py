@@ -8,8 +8,16 @@ import numpy as np
 import pandas as pd
 
 from motorlearn.engine.arrays import TrialArrays, to_arrays
-from motorlearn.engine.habits import column_of, given_shapes, shapes_of
+from motorlearn.engine.habits import (
+    WANDER_SD,
+    WANDER_WIDTH,
+    column_of,
+    given_shapes,
+    shapes_of,
+    without_wander,
+)
 from motorlearn.inference.executor import Executor
+from motorlearn.inference.groups.design import Design
 from motorlearn.inference.habits.drift import Prior
 from motorlearn.inference.habits.group import GroupNoise, Z, fit_group
 from motorlearn.inference.optimize.space import Space
@@ -18,14 +26,15 @@ from motorlearn.models import Layout, Model
 
 # More people than this would tell little more of a group's noise.
 MOST_PEOPLE = 128
-# The column that numbers each person's group.
-GROUP = "group of like noise"
+# The z beyond which a group shows that its hands wander.
+WANDER_SHOWN = 2.0
 
 
 class Shapes(NamedTuple):
     """Each group's noise, by its label. A fit without habits has none."""
 
     groups: dict[str, GroupNoise] = {}  # noqa: RUF012
+    labels: pd.Series | None = None  # by subject
 
     def table(self, model: Model) -> pd.DataFrame | None:
         if not self.groups:
@@ -34,23 +43,36 @@ class Shapes(NamedTuple):
         table = pd.concat(shapes, names=["group", "parameter"]).reset_index()
         return table.assign(model=model.name)[["model", *table]]
 
-    def membership(self, table: pd.DataFrame) -> np.ndarray:
-        """As (row of the table, group)."""
-        return np.eye(len(self.groups))[table[GROUP]] if self.groups else np.zeros((len(table), 0))
+    def membership(self, subjects: Sequence[str] | pd.Series) -> np.ndarray:
+        """As (subject, group)."""
+        if self.labels is None:
+            return np.zeros((len(subjects), 0))
+        return 1.0 * (self.labels.loc[subjects].to_numpy()[:, None] == list(self.groups))
 
     def prior(self, membership: np.ndarray) -> Prior | None:
         priors = zip(*(group.prior for group in self.groups.values()), strict=True)
         return Prior(*(membership @ np.array(part) for part in priors)) if self.groups else None
 
-    def shifts(self, model: Model, shares: np.ndarray) -> np.ndarray:
+    def shifts(self, names: Sequence[str], shares: np.ndarray) -> np.ndarray:
         """How far one SE of each group's noise moves estimates, as (row, parameter, group).
 
         `shares` broadcasts to that shape, and is each group's weight in an estimate. Distances
         are in the unordered box.
         """
-        families = [parameter.family for parameter in model.parameters]
+        families = [name.partition("[")[0] for name in names]
         errors = [group.errors.reindex(families, fill_value=0.0) for group in self.groups.values()]
         return shares * np.reshape(errors, (-1, len(families))).T
+
+    def shifts_of_centres(
+        self, table: pd.DataFrame, design: Design, names: Sequence[str]
+    ) -> np.ndarray:
+        """As (name, group), for the model's parameters or their values at the design's anchors."""
+        groups = self.membership(table["subject"])
+        by_anchor = dict(
+            zip(design.anchors, np.linalg.lstsq(design.weights, groups)[0], strict=True)
+        )
+        shares = [by_anchor.get(name.partition("[")[2][:-1], groups.mean(axis=0)) for name in names]
+        return self.shifts(names, np.array(shares))
 
 
 def with_shapes(
@@ -66,20 +88,38 @@ def with_shapes(
     Each `group`, and each label of `by` between people, has shapes of its own. `known` hides the
     trials that they may not come from. Without habits, nothing changes.
     """
-    if not (shapes := shapes_of(spec.model)):
+    if not (shapes := shapes_of(model := spec.model)):
         return table, spec, Shapes()
-    given, labels = replace(spec, model=given_shapes(spec.model)), _labels(table, ["group", by])
+    labels = _labels(table, ["group", by])
     codes, names = pd.factorize(table["subject"].map(labels))
-    table = table.assign(**dict.fromkeys(map(column_of, shapes), 0.0), **{GROUP: codes})
-    longest, tasks = table["subject"].value_counts().max(), []
+    typical = {column_of(shape): np.mean(shape.typical) for shape in shapes}
+    table, longest = table.assign(**typical), table["subject"].value_counts().max()
+    samples = []
     for members in (labels.index[labels == name] for name in names):
         some = members[np.arange(MOST_PEOPLE) * len(members) // MOST_PEOPLE]
-        people = to_arrays(given.model, table[table["subject"].isin(some)], layout, longest)
-        tasks.append((spec, known(people) if known else people))
-    groups = executor.map(f"Finding the noise around {spec.model.name}", fit_group, tasks)
+        people = to_arrays(given_shapes(model), table[table["subject"].isin(some)], layout, longest)
+        samples.append(known(people) if known else people)
+
+    def fitted(chosen: Model, wandering: Model | None = None) -> list[GroupNoise]:
+        tasks = [(replace(spec, model=chosen), people, wandering) for people in samples]
+        return executor.map(f"Finding the noise around {model.name}", fit_group, tasks)
+
+    groups = fitted(without_wander(model), model) if _must_show_wander(spec) else []
+    if groups and max(group.wander for group in groups) < WANDER_SHOWN:
+        model = without_wander(model)
+    else:
+        groups = fitted(model)
     values = np.array([group.shapes["estimate"] for group in groups])[codes].T
-    table = table.assign(**dict(zip(map(column_of, shapes), values, strict=True)))
-    return table, given, Shapes(dict(zip(names, groups, strict=True)))
+    table = table.assign(**dict(zip(map(column_of, shapes_of(model)), values, strict=True)))
+    given = replace(spec, model=given_shapes(model))
+    return table, given, Shapes(dict(zip(names, groups, strict=True)), labels)
+
+
+def _must_show_wander(spec: FitSpec) -> bool:
+    """At a single target, wander is so like planning noise that it would take some of that."""
+    constraints, parameters = spec.constraints, spec.model.parameters
+    is_asked = WANDER_SD.name in (*constraints.fix, *constraints.free, *constraints.bounds)
+    return WANDER_SD in parameters and WANDER_WIDTH not in parameters and not is_asked
 
 
 def widened(space: Space, values: np.ndarray, ends: np.ndarray, shifts: np.ndarray) -> np.ndarray:

@@ -33,6 +33,7 @@ FIXED, AT_A_BOUND, NOT_IDENTIFIED = "fixed", "at a bound", "not identified"
 
 def least_squares_covariance(
     model: Model,
+    noisy_model: Model,
     people: TrialArrays,
     objective: Objective,
     unit: np.ndarray,
@@ -43,19 +44,20 @@ def least_squares_covariance(
 
     Residuals from the noise-free curve are correlated, because the learner learns from its own
     noise; taken as independent, they give intervals several times too narrow in a clamp. So the
-    two noises are fitted with the curve held, and the slope of the squared error is simulated.
+    noises are fitted with the curve held, and the slope of the squared error is simulated.
+    `noisy_model` is the model itself, or that with further noises.
     """
     nearby, steps = neighbours(unit)
     values = objective.space.values(nearby)
-    noisy = _with_fitted_noise(model, people, values[:, 0])
-    draws = draw_noise(model, seed, SIMULATIONS, people.real.shape[1])
+    noisy = _with_fitted_noise(noisy_model, people, values[:, 0])
+    draws = draw_noise(noisy_model, seed, SIMULATIONS, people.real.shape[1])
     scatter = np.empty_like(spread.information)
     for row in range(len(unit)):
         person = people.take(row)
         is_measured = person.measured > 0
         curves = noise_free(model, values[row], person).outputs[:, is_measured]
         mse = max(np.mean((person.observed[is_measured] - curves[0]) ** 2), LEAST_MSE)
-        responses = simulated(model, noisy[row], person, draws)[:, is_measured]
+        responses = simulated(noisy_model, noisy[row], person, draws)[:, is_measured]
         slopes = (curves[1:] - curves[0]) @ (responses - curves[0]).T / steps[row, :, None] / mse
         scatter[row] = slopes @ slopes.T / SIMULATIONS + FLAT * np.eye(len(slopes))
     return spread.covariance() @ scatter @ spread.covariance()
@@ -64,6 +66,7 @@ def least_squares_covariance(
 def _with_fitted_noise(model: Model, people: TrialArrays, values: np.ndarray) -> np.ndarray:
     space = Constraints().space(model, "likelihood", people.scatter())
     is_noise = np.array([parameter.is_noise for parameter in model.parameters])
+    values = np.hstack([values, space.typical_values()[:, 0, values.shape[1] :]])
     space = replace(
         space,
         free=tuple(np.flatnonzero(is_noise).tolist()),

@@ -4,7 +4,6 @@ Each score has its own fit: the likelihood serves the next trial, and least squa
 """
 
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +12,15 @@ import pandas as pd
 from motorlearn.engine.arrays import TrialArrays, to_arrays
 from motorlearn.engine.columns import layout_of
 from motorlearn.engine.filters import Method, with_slopes
+from motorlearn.engine.habits import with_habits
 from motorlearn.engine.likelihood import Scorer, state_size
 from motorlearn.engine.run import filtered, noise_free
 from motorlearn.inference.groups.pooling import PooledScorer
 from motorlearn.inference.league.study import Study
 from motorlearn.inference.optimize.constraints import Constraints
-from motorlearn.inference.optimize.maximize import NEAR_IN_BOX, Optimum, maximize
+from motorlearn.inference.optimize.maximize import NEAR_IN_BOX, Optimum, best_from, maximize
 from motorlearn.inference.optimize.objective import Objective
-from motorlearn.inference.optimize.search import ROUGH, best_of_each, search, spread_points
-from motorlearn.inference.optimize.space import Space
+from motorlearn.inference.optimize.search import ROUGH, search, spread_points
 from motorlearn.models import Model
 from motorlearn.models.parameter import BIAS
 
@@ -45,7 +44,7 @@ class Predictions(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def cross_validate(study: Study, model: Model, seed: int) -> Predictions:
+def cross_validate(study: Study, model: Model, seed: int, habits: bool) -> Predictions:
     model, fold = with_slopes(model), study.of_people(study.fold)
     longest = LENGTHS[np.searchsorted(LENGTHS, np.bincount(study.person).max())]
     layout = layout_of(study.table)
@@ -62,6 +61,14 @@ def cross_validate(study: Study, model: Model, seed: int) -> Predictions:
         curve_values = fits["curve"][0]
     objective = training_objective(model, people, is_training, "likelihood")
     fits["next trial"] = _with_values(objective, likeliest(objective, seed, curve_values))
+    noisy = with_habits(model, layout) if habits else model
+    if habits:
+        # Habits make the likelihood dearer still, so their search goes on from the simple one's.
+        objective = training_objective(noisy, people, is_training, "likelihood")
+        start = objective.space.typical_values()
+        start[:, 0, : len(model.parameters)] = fits["next trial"][0]
+        best = maximize(objective, objective.space.unit(start)[:, 0], 50 * ROUGH)
+        fits["next trial"] = _with_values(objective, best)
 
     # Every learner is shown the same past: no aims, and no direct trials.
     shown = to_arrays(model, study.table.assign(response=study.response), layout, longest)
@@ -70,13 +77,13 @@ def cross_validate(study: Study, model: Model, seed: int) -> Predictions:
     means, variances, curves = [], [], []
     for row, own in enumerate(fold):
         person = shown.take(row)
-        prediction = filtered(model, fits["next trial"][0][own, None], person)
+        prediction = filtered(noisy, fits["next trial"][0][own, None], person)
         means.append(prediction.mean[0, person.real, 0])
         variances.append(prediction.variance[0, person.real, 0])
         if curve_values is not None:
             curves.append(noise_free(model, curve_values[own, None], person)[0][0, person.real, 0])
     curve = np.concatenate(curves) if curves else None
-    return Predictions(np.concatenate(means), np.concatenate(variances), curve, _table(model, fits))
+    return Predictions(np.concatenate(means), np.concatenate(variances), curve, _table(noisy, fits))
 
 
 def learns_from_rewards(model: Model) -> bool:
@@ -106,13 +113,8 @@ def closest(objective: Objective, study: Study, seed: int) -> Optimum:
         row[chosen[np.argsort(turn, kind="stable")[: max(SEARCHED_PEOPLE, (turn == 0).sum())]]] = 1
     found = search(replace(objective, scorer=replace(pooled, weights=few)), seed)
     optima = np.array([*map(_distinct, found.places, found.logliks)])
-    typical = objective.space.unit(_typical(objective.space))
+    typical = objective.space.unit(objective.space.typical_values())
     return _best_from(objective, np.concatenate([optima, typical], axis=1))
-
-
-def _typical(space: Space) -> np.ndarray:
-    limits = np.array([parameter.typical for parameter in space.parameters]).T
-    return space.within(limits).values(np.full((len(space.lower), 1, len(space.free)), 0.5))
 
 
 def _distinct(places: np.ndarray, logliks: np.ndarray) -> np.ndarray:
@@ -129,7 +131,7 @@ def likeliest(objective: Objective, seed: int, known: np.ndarray | None) -> Opti
     space = objective.space
     if not space.free:
         return search(objective, seed).best
-    typical = _typical(space)
+    typical = space.typical_values()
     starts = [space.unit(typical), spread_points(space, SPREAD_STARTS, seed)[:, :, 0]]
     if known is not None:
         is_noise = [parameter.is_noise for parameter in space.parameters]
@@ -139,13 +141,9 @@ def likeliest(objective: Objective, seed: int, known: np.ndarray | None) -> Opti
 
 def _best_from(objective: Objective, places: np.ndarray) -> Optimum:
     """`places` are (fold, start, axis)."""
-    rows, count = np.arange(len(places)), places.shape[1]
-
-    incumbents = partial(best_of_each, count)
-    lanes = objective.take(rows.repeat(count))
-    found = maximize(lanes, places.reshape(len(lanes.who), -1), 10 * ROUGH, incumbents=incumbents)
-    best = incumbents(found.unit, found.loglik).unit[::count]
-    return maximize(objective, best, ROUGH, warm_start=True)
+    return maximize(
+        objective, best_from(objective, places, 10 * ROUGH).unit, ROUGH, warm_start=True
+    )
 
 
 def _with_values(objective: Objective, best: Optimum) -> tuple[np.ndarray, Optimum]:
@@ -157,6 +155,6 @@ def _table(model: Model, fits: dict[str, tuple[np.ndarray, Optimum]]) -> pd.Data
         (score, fold + 1, parameter.name, value, bool(np.asarray(best.converged)[fold]))
         for score, (values, best) in fits.items()
         for fold, row in enumerate(values)
-        for parameter, value in zip(model.parameters, row, strict=True)
+        for parameter, value in zip(model.parameters, row, strict=False)
         if score != "curve" or not parameter.is_noise
     ).set_axis(["fitted_for", "fold", "parameter", "estimate", "converged"], axis=1)

@@ -34,9 +34,9 @@ class Scored(NamedTuple):
     parameters: pd.DataFrame | None = None
 
 
-def score_learner(task: tuple[Study, Model, int]) -> Scored:
-    study, model, seed = task
-    found = cross_validate(study, model, seed)
+def score_learner(task: tuple[Study, Model, bool, int]) -> Scored:
+    study, model, habits, seed = task
+    found = cross_validate(study, model, seed, habits)
     logp = next_trial_logp(study.scored_response - found.mean, found.variance, study.person)
     return _scored(study, model.name, logp, found.curve)._replace(
         parameters=found.parameters.assign(study=study.name, model=model.name)

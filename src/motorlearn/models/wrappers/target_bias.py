@@ -16,8 +16,9 @@ import numpy as np
 from motorlearn.models.model import Model, Trial, Values
 from motorlearn.models.parameter import TARGET_BIAS_SD
 from motorlearn.models.trial import UNKNOWN_TARGET, Layout
+from motorlearn.models.wrappers.generalisation import angle_between
 
-STATE = "bias at each target"  # no name that a user's own state would have
+BIASES = "bias at each target"  # no name that a user's own state would have
 # With more targets than this, those in each of as many sectors share a bias.
 MOST_BIASES = 24
 
@@ -37,7 +38,7 @@ def with_target_bias(model: Model, layout: Layout) -> Model:
 
 
 def places_of(layout: Layout) -> tuple[tuple[float, ...], float]:
-    """The directions that each have a state of their own, and how many degrees each spans."""
+    """The directions that each have a bias, and how many degrees each spans."""
     if len(layout.targets) <= MOST_BIASES:
         return layout.targets, 1e-3
     width = 360 / MOST_BIASES
@@ -46,36 +47,35 @@ def places_of(layout: Layout) -> tuple[tuple[float, ...], float]:
     return tuple((sectors * width + 0.01).tolist()), width
 
 
-def is_at(target: Any, directions: tuple[float, ...], width: float) -> Any:
-    """1 for the direction that holds the target, and 0 for the others."""
-    turns = (target - np.array(directions)) / 360
-    return 1.0 * ((360 * abs(turns - jnp.round(turns)) < width / 2) & (target != UNKNOWN_TARGET))
+def bias_at(p: Values, state: Values, trial: Trial) -> Any:
+    return p[TARGET_BIAS_SD.name] * (trial.prepared["here"] * state[BIASES]).sum()
 
 
 @lru_cache(maxsize=64)
 def _biased(model: Model, directions: tuple[float, ...], width: float) -> Model:
     def own_view(state: Values, trial: Trial) -> tuple[Values, Trial]:
-        own = {name: part for name, part in state.items() if name != STATE}
+        own = {name: part for name, part in state.items() if name != BIASES}
         return own, trial.with_prepared(trial.prepared["own"])
 
     def prepare(p: Values, trials: Trial) -> Values:
+        target = trials.target[:, None]
+        is_here = angle_between(target, np.array(directions)) < width / 2
         own = model.prepare(p, trials) if model.prepare else None
-        return {"own": own, "here": is_at(trials.target[:, None], directions, width)}
+        return {"own": own, "here": 1.0 * (is_here & (target != UNKNOWN_TARGET))}
 
     def start(p: Values) -> Values:
-        return {**model.start(p), STATE: jnp.zeros(len(directions))}
+        return {**model.start(p), BIASES: jnp.zeros(len(directions))}
 
     def output(p: Values, state: Values, trial: Trial) -> Values:
-        bias = p[TARGET_BIAS_SD.name] * (trial.prepared["here"] * state[STATE]).sum()
         outputs = model.outputs_of(p, *own_view(state, trial))
-        return {**outputs, "response": outputs["response"] + bias}
+        return {**outputs, "response": outputs["response"] + bias_at(p, state, trial)}
 
     def error(p: Values, usual: Any, trial: Trial) -> Any:
         return model.error_of(p, usual, trial.with_prepared(trial.prepared["own"]))
 
     def update(p: Values, state: Values, error: Any, trial: Trial, noise: Values) -> Values:
         own, own_trial = own_view(state, trial)
-        return {**model.update(p, own, error, own_trial, noise), STATE: state[STATE]}
+        return {**model.update(p, own, error, own_trial, noise), BIASES: state[BIASES]}
 
     def show(p: Values, state: Values, trial: Trial) -> Values:
         return model.shown(p, *own_view(state, trial))
@@ -95,5 +95,5 @@ def _biased(model: Model, directions: tuple[float, ...], width: float) -> Model:
         show=show,
         on_trial=on_trial if model.on_trial else None,
         for_layout=None,
-        random_effects=(*model.random_effects, STATE),
+        random_effects=(*model.random_effects, BIASES),
     )

@@ -104,7 +104,7 @@ def both_ways(seed: int, executor: Executor) -> Part:
                 ours=f"{PEOPLE} people simulated from it with 5 mm of noise give "
                 f"{describe_k(result, truth)}; the other gives {describe_k(result, rival)}",
                 criterion=f"the right equation fits better, and only its slope has p < {LEVEL}",
-                holds=result.best == truth and p[truth] < LEVEL <= p[rival],
+                holds=result.first == truth and p[truth] < LEVEL <= p[rival],
                 kind=RECOVERY,
             )
         )

@@ -82,7 +82,7 @@ def _study(learner: str, seed: int, executor: Executor) -> pd.DataFrame:
     gaps: pd.DataFrame = result.gaps
     k = gaps.query("quantity == 'sensitivity'").rename(columns={"estimate": "k"})
     fits = result.fits[["model", "r_squared", "slope_p", "raw_slope_p"]]
-    return k[["model", "gap", "k"]].merge(fits.assign(fits_better=fits["model"] == result.best))
+    return k[["model", "gap", "k"]].merge(fits.assign(fits_better=fits["model"] == result.first))
 
 
 def _drawing(table: pd.DataFrame) -> Drawing:

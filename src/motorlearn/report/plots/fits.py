@@ -50,7 +50,7 @@ def estimates(
         group = source.table["subject"].map(group_of).fillna("")
         source = replace(source, table=source.table.assign(group=group))
     table, shown = source.of_groups(groups, order)
-    model = one_of(model, [*([fit.best] if fit else []), *table["model"].unique()], "model")
+    model = one_of(model, [*([fit.first] if fit else []), *table["model"].unique()], "model")
     table = table[(table["model"] == model) & (table["flag"] != "fixed")].dropna(subset="estimate")
     if table.empty:
         raise InputError(f"No parameter of {model} was estimated, so there is nothing to draw.")

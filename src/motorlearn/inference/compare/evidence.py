@@ -1,0 +1,83 @@
+"""What the errors in a table can say of a learner. Only they identify learning; noise does not."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from motorlearn.engine.arrays import cohorts
+from motorlearn.engine.habits import with_habits
+from motorlearn.inference.intervals.uncertainty import FIXED, NOT_IDENTIFIED
+from motorlearn.inference.optimize.constraints import Constraints
+from motorlearn.inference.optimize.search import spread_points
+from motorlearn.inference.spec import FitSpec
+from motorlearn.models import Layout
+from motorlearn.models.learners.single_rate import single_rate
+from motorlearn.models.parameter import BIAS
+
+NO_LEARNING = "no learning"
+PLACES, AT_ONCE = 3, 32
+# Less information than this is rounding error: about a parameter, and relative to the others.
+NOTHING, NOTHING_NEW = 1e-12, 1e-9
+
+
+@np.errstate(all="ignore")
+def errors_tell(
+    table: pd.DataFrame, layout: Layout, spec: FitSpec, pooled: bool
+) -> tuple[pd.DataFrame, float]:
+    """From the noise-free curve of a learner without habits, at a few spread values.
+
+    Gives, by subject and parameter, whether it has no effect on the curve. And gives how many
+    numbers the errors identify, in the best-placed person or in all `pooled`; NaN if unknown.
+    """
+    model, spec = spec.model, replace(spec, method="least-squares")
+    free = [p.name for p in model.parameters if spec.constraints.is_free(p, spec.method)]
+    learning = [n for n, name in enumerate(free) if name != BIAS.name]
+    if model.explores or model.is_random or not learning:  # they have no such curve
+        return pd.DataFrame(), np.nan
+    subjects, parts = [], []
+    for cohort in cohorts(model, table, layout, AT_ONCE):
+        objective = spec.objective(cohort.people)
+        places = spread_points(objective.space, PLACES, 0)[:, :, 0].clip(0.05, 0.95).swapaxes(0, 1)
+        parts.append([objective.local(place).information for place in places])
+        subjects += cohort.subjects
+    information = np.concatenate(parts, axis=1)[..., learning, :][..., learning]
+    is_idle = np.einsum("prii->pri", information).max(axis=0) < NOTHING
+    if pooled:
+        information = information.sum(axis=1)
+    sizes = np.sqrt(np.maximum(np.einsum("...ii->...i", information), NOTHING))
+    scaled = np.where(sizes[..., None] ** 2 > 2 * NOTHING, information, 0) / sizes[..., None]
+    ranks = (np.linalg.svd(scaled / sizes[..., None, :], compute_uv=False) > NOTHING_NEW).sum(
+        axis=-1
+    )
+    return pd.DataFrame(is_idle, subjects, [free[n] for n in learning]), ranks.max()
+
+
+def as_unidentified(rows: pd.DataFrame, is_idle: np.ndarray, spec: FitSpec) -> pd.DataFrame:
+    """Estimates, of which the idle ones came from noise alone, and so may lie anywhere."""
+    is_idle = is_idle & (rows["flag"] != FIXED).to_numpy()
+    limits = {
+        p.family: (np.nan, np.nan) if p.in_response_units else (p.lower, p.upper)
+        for p in spec.model.parameters
+    } | dict(spec.constraints.bounds)
+    rows = rows.copy()
+    for row, name in zip(np.flatnonzero(is_idle), rows["parameter"][is_idle], strict=True):
+        columns = rows.columns.get_indexer(["lower", "upper", "flag"])
+        rows.iloc[row, columns] = [*limits[name.partition("[")[0]], NOT_IDENTIFIED]
+    return rows
+
+
+def no_learning(like: FitSpec, layout: Layout) -> FitSpec:
+    """A person with the same kinds of noise, whom no error teaches anything."""
+    constraints, parameters = like.constraints, like.model.parameters
+    kept = {p.name for p in parameters if p.is_noise or p.name == BIAS.name}
+    biases = [
+        p.name for p in parameters if p.name == BIAS.name and constraints.is_free(p, "likelihood")
+    ]
+    own = Constraints(
+        fix={name: x for name, x in constraints.fix.items() if name in kept} | {"rate": 0.0},
+        free=[*kept.intersection(constraints.free), *biases],
+        bounds={name: ends for name, ends in constraints.bounds.items() if name in kept},
+    )
+    model = with_habits(replace(single_rate, name=NO_LEARNING), layout)
+    return FitSpec(model, "likelihood", own, like.seed, intervals=False, predictions=False)

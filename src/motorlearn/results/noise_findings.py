@@ -1,0 +1,37 @@
+"""What a fit found of people's noise, in a sentence."""
+
+import pandas as pd
+
+from motorlearn.results.result import with_unit
+
+# For each shape: its value in the textbook likelihood, and how a value is written.
+SHAPES = {
+    "own_share": (1, ".0%", "people learn from {} of it"),
+    "noise_correlation": (0, ".2f", "it correlates by {} from trial to trial"),
+    "error_growth": (0, ".2f", "it grows by {} per unit of the last error"),
+    "level_growth": (0, ".2f", "it grows by {} per unit of adaptation"),
+    "outlier_share": (0, ".1%", "it is three times as wide on {} of trials"),
+}
+
+
+def describe(
+    noise: pd.DataFrame | None, parameters: pd.DataFrame, model: str, unit: str
+) -> list[str]:
+    """The shapes whose interval rules out the textbook's value in some group, and any wander."""
+    if noise is None:
+        return []
+    shapes, said = noise[(noise["model"] == model) & (noise["flag"] != "fixed")], []
+    for name, (textbook, form, words) in SHAPES.items():
+        rows = shapes[shapes["parameter"] == name]
+        if ((rows["lower"] > textbook) | (rows["upper"] < textbook)).any():
+            known = rows["estimate"][~rows["flag"].str.contains("not identified")]
+            ends = dict.fromkeys(format(x, form) for x in known.agg(["min", "max"]))
+            said += [words.format(" to ".join(ends))] if len(known) else []
+    own = parameters[parameters["model"] == model]
+    wander = own[own["parameter"].str.match(r"wander_sd\b") & (own["flag"] != "fixed")]
+    if len(wander) and (wander["lower"] > 0).mean() >= 0.5:
+        said.append(f"the hand wanders by {with_unit(wander['estimate'].median(), unit)} a trial")
+    if not said:
+        return ["The noise is not shown to differ from white noise that people learn from."]
+    lead = "The noise, over the groups" if shapes["group"].nunique() > 1 else "The noise"
+    return [f"{lead}: {'; '.join(said)}."]
