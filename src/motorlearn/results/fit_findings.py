@@ -41,7 +41,7 @@ def ranking(
         return [f"The {best} learner was fitted to {whom}; no other was compared with it."]
     if not shows_learning(comparison):
         if (comparison["identified"] == 0).all():
-            return ["There was no error to learn from, so no learner wins, and none is described."]
+            return ["Nothing was imposed that could be learned, so no learner wins."]
         return [
             f"In {whom}, no learner does clearly better than noise without any learning. So none "
             "wins, and their estimates should not be interpreted."

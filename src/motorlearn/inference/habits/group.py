@@ -2,7 +2,8 @@
 
 They maximise the sum of the people's likelihoods, in which everyone has parameters of their own.
 Those parameters soak up some noise. So the sum is restricted (REML): it gains half the
-log-determinant of the learning parameters' covariance (Cox & Reid 1987), by that term's slope.
+log-determinant of the learning parameters' covariance (Cox & Reid 1987). That term is taken as
+linear in the shapes, and `drift` has its form in the drifts.
 """
 
 from dataclasses import replace
@@ -15,7 +16,7 @@ from scipy import special
 from motorlearn.engine.arrays import TrialArrays
 from motorlearn.engine.filters import with_slopes
 from motorlearn.engine.habits import column_of, given_shapes, shapes_of
-from motorlearn.inference.habits.drift import Prior, drifts_in, level, with_prior
+from motorlearn.inference.habits.drift import Prior, drifts_in, level, power_of, with_prior
 from motorlearn.inference.intervals import uncertainty
 from motorlearn.inference.intervals.profile import FLAT
 from motorlearn.inference.optimize.maximize import best_from, maximize
@@ -28,7 +29,7 @@ SPREAD_STARTS = 3
 # Tolerances in log-likelihood, and limits on the steps, for each person and for the group.
 OF_PERSON, OF_GROUP, STEPS_OF_PERSON, STEPS_OF_GROUP = 0.03, 0.1, 4, 20
 # The REML term and the prior's spread are found anew so many times, the first from so few people.
-ROUNDS, FEW_PEOPLE, STEP = 3, 6, 1e-3
+ROUNDS, FEW_PEOPLE, STEP = 3, 3, 1e-3
 # The prior's centre lies between no drift and three times the scatter.
 LOWEST, SPAN = level(0.0), level(3.0) - level(0.0)
 # Its variance is at least this, and begins at 1, which counts for so many people.
@@ -99,6 +100,7 @@ class _Group:
         self.axes = [space.free.index(column) for column in drifts]
         low, high = (level((side / space.scale)[:, drifts]) for side in (space.lower, space.upper))
         self.low, self.span, self.precision = low, high - low, np.ones(len(drifts))
+        self.weight = np.zeros(len(drifts))
 
         typical = space.unit(space.typical_values())[:, 0]
         shared = np.r_[typical[0, size:], (self._levels(typical)[0] - LOWEST) / SPAN].clip(0, 1)
@@ -118,11 +120,13 @@ class _Group:
         return space.values(unit[None])[0, :, -len(self.shapes) :]
 
     def prior(self, shared: np.ndarray) -> Prior:
-        return Prior(LOWEST + SPAN * shared[len(shared) - len(self.axes) :], self.precision)
+        return Prior(
+            LOWEST + SPAN * shared[len(shared) - len(self.axes) :], self.precision, self.weight
+        )
 
     def renew(self) -> None:
         """Find the REML term's slopes, and the prior's spread, at the best place so far."""
-        best, tilt = self.best, self._tilt()
+        best, (tilt, self.weight) = self.best, self._restriction()
         if best.total > -np.inf:
             # MacKay's update: the squared distances, over the number that the data decide.
             levels = self._levels(best.places)
@@ -155,33 +159,40 @@ class _Group:
     def score_for(self, wandering: Model) -> float:
         """Of a model with one more noise, at its last axis, which is 0 so far."""
         best, spec = self.best, replace(self.spec, model=with_slopes(given_shapes(wandering)))
-        prior = Prior(*(np.append(part, 0.0) for part in self.prior(best.shared)))
-        objective = with_prior(spec.objective(self._people_at(best.shared)), prior)
+        prior = self.prior(best.shared)
+        extra = (0.0, 0.0, prior.weight.sum())  # it soaks up as planning noise does
+        both = Prior(*map(np.append, prior, extra))
+        objective = with_prior(spec.objective(self._people_at(best.shared)), both)
         local = objective.local(np.pad(best.places, ((0, 0), (0, 1))))
-        _, slopes, information = _profiled(local, best.places)[0]
-        return slopes.sum() / np.sqrt(information.sum() + FLAT)
+        _, slopes, information = _profiled(
+            self._with_centres(local, best.places, prior), best.places
+        )[0]
+        covariance = np.linalg.inv(information.sum(axis=0) + FLAT * np.eye(slopes.shape[1]))
+        return covariance[0] @ slopes.sum(axis=0) / np.sqrt(covariance[0, 0])
 
     def _of_people(self, places: np.ndarray, shared: np.ndarray) -> Local:
         """Each person's log density, over their own axes and then the group's."""
-        count, drifts = len(places), len(self.axes)
-        shapes = np.tile(shared[: len(shared) - drifts], (count, 1))
-        loglik, slope, information = self.whole.local(np.hstack([places, shapes]))
-        slope = np.pad(slope, ((0, 0), (0, drifts)))
-        information = np.pad(information, ((0, 0), (0, drifts), (0, drifts)))
-        # The prior's standard scores are linear in a person's level and in the centre.
-        root, eye = self.precision**0.5, np.eye(slope.shape[1])
-        scores = (self._levels(places) - self.prior(shared).centre) * root
-        moved = (self.span[..., None] * eye[self.axes] - SPAN * eye[len(eye) - drifts :]) * root[
-            :, None
-        ]
-        return Local(
-            loglik - (scores**2).sum(axis=1) / 2,
-            slope - np.einsum("rd,rdi->ri", scores, moved),
-            information + moved.mT @ moved,
-        )
+        shapes = np.tile(shared[: len(shared) - len(self.axes)], (len(places), 1))
+        local = with_prior(self.whole, self.prior(shared)).local(np.hstack([places, shapes]))
+        return self._with_centres(local, places, self.prior(shared))
 
-    def _tilt(self) -> np.ndarray:
-        """The REML term's slopes in what is shared: those of an average person, on a few tables."""
+    def _with_centres(self, local: Local, places: np.ndarray, prior: Prior) -> Local:
+        """With the prior's centres as the last axes."""
+        (loglik, slope, information), drifts = local, len(self.axes)
+        # The prior is quadratic in a person's level and its centre.
+        pulls = (self._levels(places) - prior.centre) * prior.precision
+        information = np.pad(information, ((0, 0), (0, drifts), (0, drifts)))
+        centres = slope.shape[1] + np.arange(drifts)
+        information[:, centres, centres] = prior.precision * SPAN**2
+        cross = -prior.precision * SPAN * self.span
+        information[:, centres, self.axes] = information[:, self.axes, centres] = cross
+        return Local(loglik, np.hstack([slope, pulls * SPAN]), information)
+
+    def _restriction(self) -> tuple[np.ndarray, np.ndarray]:
+        """The REML term's slopes in what is shared, and its weights in the prior.
+
+        Both are those of an average person, on the trials of a few.
+        """
         best, space, count = self.best, self.whole.space, len(self.best.places)
         few = self.whole.take(np.unique(np.arange(FEW_PEOPLE) * count // FEW_PEOPLE))
         place = np.r_[best.places.mean(axis=0), best.shared][: len(space.free)]
@@ -193,8 +204,13 @@ class _Group:
         learns = np.flatnonzero([not space.parameters[column].is_noise for column in space.free])
         information = information[:, learns][:, :, learns] + FLAT * np.eye(len(learns))
         terms = -0.5 * np.linalg.slogdet(information)[1].reshape(len(nearby), -1).mean(axis=1)
-        per_centre = np.r_[np.ones(len(place) - self.size), SPAN / self.span[0]]
-        return (terms[1:] - terms[0]) / steps * per_centre
+        tilt, of_drifts = np.split((terms[1:] - terms[0]) / steps, [len(place) - self.size])
+
+        stretched = np.exp(self._levels(place[None])[0])
+        per_variance = np.maximum(of_drifts / self.span[0] / stretched, 0)
+        power, variances = power_of(space), stretched - np.exp(LOWEST)
+        left = max(power - per_variance @ variances, 0.1 * power, STEP)
+        return np.pad(tilt, (0, len(self.axes))), per_variance / left
 
     def _levels(self, places: np.ndarray) -> np.ndarray:
         return self.low + self.span * places[:, self.axes]
