@@ -1,6 +1,8 @@
 """Time and memory of `measure` on a CSV file, against pandas' bare read of the same file.
 
-Run: python benchmarks/measuring.py [MILLIONS_OF_ROWS ...]
+With `durations`, how well quick and noisy reaches are timed, by default and at a cutoff of 10 Hz.
+
+Run: python benchmarks/measuring.py [durations | MILLIONS_OF_ROWS ...]
 """
 
 import resource
@@ -8,9 +10,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+
+# Minimum-jerk speed is 16·s²(1 - s)² of its peak, which is over 5% for this share of the time.
+ABOVE_THRESHOLD = np.sqrt(1 - np.sqrt(0.05))
 
 
 def write_samples(file, millions):
@@ -26,6 +33,33 @@ def write_samples(file, millions):
         for person in range(people):
             out.write(f"p{person}," + f"p{person},".join(lines))
     return people * len(lines)
+
+
+def noisy_reaches(duration, rate, noise, count):
+    """Minimum-jerk reaches of 10 cm that begin anywhere between two samples. Noise is in metres."""
+    random, clock = np.random.default_rng(0), np.arange(int((duration + 0.7) * rate)) / rate
+    share = np.clip((clock - random.uniform(0.3, 0.35, (count, 1))) / duration, 0, 1).ravel()
+    x, y = random.normal(0, noise, (2, len(share)))
+    x += 0.1 * share**3 * (10 - 15 * share + 6 * share**2)
+    trial = np.repeat(np.arange(count) + 1, len(clock))
+    columns = {"trial": trial, "target": 0, "time": np.tile(clock, count), "x": x, "y": y}
+    return pd.DataFrame({"subject": "a", **columns})
+
+
+def durations():
+    from motorlearn import measure
+
+    print("seconds, Hz, mm of noise | % error (mean, RMS) of duration and peak speed | at 10 Hz")
+    for duration, rate, noise in product(
+        [0.15, 0.2, 0.3, 0.4, 0.5], [60, 100, 200, 1000], [0, 0.1, 0.5, 1]
+    ):
+        samples, cells = noisy_reaches(duration, rate, noise / 1000, 200), []
+        truth = [duration * ABOVE_THRESHOLD, 0.1875 / duration]
+        for cutoff in (None, 10):
+            errors = 100 * (measure(samples, cutoff=cutoff)[["duration", "peak_speed"]] / truth - 1)
+            both = zip(errors.mean(), (errors**2).mean() ** 0.5, strict=True)
+            cells.append(" ".join(f"{mean:5.1f} {rms:4.1f}" for mean, rms in both))
+        print(f"{duration:4} {rate:4} {noise:3}", *cells, sep=" | ")
 
 
 def run(job, file):
@@ -61,5 +95,7 @@ def main(sizes):
 if __name__ == "__main__":
     if sys.argv[1:2] in (["write"], ["measure"], ["read"]):
         run(*sys.argv[1:3])
+    elif sys.argv[1:] == ["durations"]:
+        durations()
     else:
         main(sys.argv[1:] or [2, 5, 20])

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from measuring import noisy_reaches
 from pytest import approx
 
 from motorlearn import InputError, measure
@@ -28,6 +29,36 @@ def test_a_minimum_jerk_reach_at_any_rate(reaches, rate):
         [aside, -aside, 0], abs=2e-5
     )
     assert (row["hs_included"], row["hs_feedback"], row["excluded"]) == (True, "ideal", False)
+
+
+@pytest.mark.parametrize("rate", [60, 100, 200, 1000])
+@pytest.mark.parametrize("duration", [0.15, 0.2, 0.3])
+def test_a_quick_reach_keeps_its_duration(duration, rate):
+    found, truth = measure(noisy_reaches(duration, rate, 0, 8)), duration * (1 - 2 * ONSET)
+    assert found["duration"].tolist() == approx([truth] * 8, rel=0.02, abs=1 / rate)
+
+
+def test_a_quick_reach_keeps_its_onset_and_speed_unless_a_cutoff_is_given(reaches):
+    samples = reaches(duration=0.2, rate=1000)
+    row, blurred = measure(samples).iloc[0], measure(samples, cutoff=10).iloc[0]
+    assert row["reaction_time"] == approx(0.3 + 0.2 * ONSET, abs=0.001)
+    assert row["peak_speed"] == approx(1.875 * 0.1 / 0.2, rel=0.003)
+    assert blurred["duration"] > 1.07 * row["duration"]
+
+
+@pytest.mark.parametrize("noise", [0.0005, 0.002])
+def test_timing_a_quick_reach_lets_in_no_more_noise(noise):
+    samples = noisy_reaches(0.2, 200, noise, 100)
+    found, at_10 = measure(samples), measure(samples, cutoff=10)
+    assert found["hand_angle"].equals(at_10["hand_angle"])
+    for name, truth in {"duration": 0.2 * (1 - 2 * ONSET), "peak_speed": 1.875 * 0.1 / 0.2}.items():
+        assert ((found[name] - truth) ** 2).mean() <= ((at_10[name] - truth) ** 2).mean()
+
+
+def test_a_tracker_that_freezes_and_catches_up_gives_no_higher_speed(reaches):
+    samples = reaches([90], 0, duration=0.25)
+    samples["y"] = samples["y"].mask(samples["time"].between(0.42, 0.432)).ffill()
+    assert measure(samples)["peak_speed"][0] == approx(1.875 * 0.1 / 0.25, rel=0.05)
 
 
 @given(st.integers(-360, 360), st.floats(-179, 179), st.complex_numbers(max_magnitude=0.9))

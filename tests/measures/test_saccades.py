@@ -74,6 +74,10 @@ def test_a_trial_without_a_clean_saccade_keeps_its_row(recording, old, new, reas
     assert found["gain"].isna().tolist() == [False, True]
 
 
+def test_the_usual_cutoff_that_an_older_run_names_is_accepted(recording):
+    pd.testing.assert_frame_equal(measure(recording(), cutoff=10.0), measure(recording()))
+
+
 def test_refusals(recording, tmp_path):
     with pytest.raises(InputError, match="line 17: this event is cut short"):
         measure(recording(PRIMARY, PRIMARY[:25]))

@@ -66,7 +66,8 @@ def measure(
         mapping: How other columns and units become these.
         schedule: A trial table to join by subject and trial. One subject's serves everyone.
         **settings:
-            `cutoff`: Hz of the zero-phase low-pass filter (10); 0 for none.
+            `cutoff`: Hz of the zero-phase low-pass filter; 0 for none. By default it is 10,
+            and higher for the times and speeds of a quick reach.
             `threshold`: the share of peak speed at which a movement begins and ends (0.05).
             `distance`: metres from the start for `distance_angle` (0.04).
             `peak`: measure at peak "speed", or at peak "velocity" towards the target.
@@ -164,7 +165,7 @@ def _of_eyelink(
     settings: MeasureSettings,
     keep_paths: bool,
 ) -> Measured:
-    if mapping is not None or settings not in (MeasureSettings(), MeasureSettings(y_axis="down")):
+    if mapping is not None or settings.are_for_reaches or settings.y_axis == "up":
         raise InputError(
             "EyeLink files are measured on their own, with y pointing down. "
             "Leave out the mapping and the settings for reaches."
@@ -174,7 +175,7 @@ def _of_eyelink(
 
 def _of_samples(cells: Cells, settings: MeasureSettings, keep_paths: bool) -> Measured:
     if holds_gaze(cells):
-        if settings != MeasureSettings(y_axis=settings.y_axis):
+        if settings.are_for_reaches:
             raise InputError(f"{cells.source} holds gaze. Leave out the settings for reaches.")
         return measure_gaze(cells, settings.y_axis, keep_paths)
     if settings.y_axis:

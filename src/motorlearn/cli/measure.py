@@ -28,7 +28,13 @@ def measure(
     report: Annotated[
         Path | None, Option(metavar="DIR", help="Also draw the trajectories, in this folder.")
     ] = None,
-    cutoff: Annotated[float, Option(metavar="HZ", help="The low-pass filter; 0 for none.")] = 10.0,
+    cutoff: Annotated[
+        float | None,
+        Option(
+            metavar="HZ",
+            help="The low-pass filter; 0 for none. [default: 10, and more to time a quick reach]",
+        ),
+    ] = None,
     threshold: Annotated[
         float, Option(metavar="SHARE", help="Of peak speed, at a movement's onset and end.")
     ] = 0.05,

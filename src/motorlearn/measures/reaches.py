@@ -4,10 +4,19 @@ import numpy as np
 import pandas as pd
 
 from motorlearn.errors import InputError, option
-from motorlearn.measures.landmarks import Landmarks, at, between, find, first_where, last_departure
+from motorlearn.measures.landmarks import (
+    SHORTEST_REACH,
+    Landmarks,
+    at,
+    between,
+    find,
+    first_where,
+    last_departure,
+    last_where,
+)
 from motorlearn.measures.recordings import Recordings
-from motorlearn.measures.settings import MeasureSettings
-from motorlearn.measures.smoothing import Tracks, sampling, tracks
+from motorlearn.measures.settings import USUAL_CUTOFF, MeasureSettings
+from motorlearn.measures.smoothing import Tracks, highest_cutoff, sampling, sharper_velocity, tracks
 
 KINEMATIC = ["hand_angle", "distance_angle", "end_angle", "reaction_time", "duration"]
 KINEMATIC += ["peak_speed", "peak_velocity_to_target", "path_length", "extent"]
@@ -16,6 +25,10 @@ FORCES = ["force", "force_x", "force_y", "force_gain", "force_linearity"]
 NO_ONSET = ["no movement", "the position jumps"]
 LONGEST_REACH = 1.0  # metres
 LONGEST_REACTION = 5.0  # seconds
+# A filter keeps a reach's duration if its cutoff has so many cycles within the reach.
+CYCLES = 4.5
+# The noise that a higher cutoff may let into the velocity, as a share of the threshold's speed.
+MOST_NOISE = 0.25
 PATHS_A_SUBJECT = 80
 PATHS_IN_ALL = 4000
 POINTS_A_PATH = 150
@@ -32,7 +45,7 @@ def measure_reaches(
     parts = []
     paths: list[pd.DataFrame] = []
     drawn = _to_draw(found.trials) & keep_paths
-    for batch in tracks(found, usable, settings.cutoff):
+    for batch in tracks(found, usable, settings.path_cutoff):
         target = targets[batch.trials]
         marks = find(batch, target, home[batch.trials], settings)
         if "start_x" in found.trials:
@@ -70,13 +83,13 @@ def _kinematics(
 ) -> dict[str, np.ndarray]:
     # Turned so that the target lies along the real axis.
     path = (batch.position - marks.start[:, None]) * target.conj()[:, None]
-    velocity = batch.velocity * target.conj()[:, None]
+    velocity = _timing_velocity(batch, marks, settings) * target.conj()[:, None]
     moving = between(batch, marks.onset, marks.end)
     at_peak, whole = at(path, marks.peak), marks.from_rest & marks.to_rest
     error = 1j * target * at_peak.imag
     strides = np.abs(np.diff(path, prepend=0)) * between(batch, marks.onset + 1, marks.end)
     speed = np.abs(velocity)
-    onset, end = _crossings(speed, marks, settings.threshold)
+    onset, end = _crossings(speed, moving, marks, settings.threshold)
     return {
         "hand_angle": np.angle(at_peak, deg=True),
         "distance_angle": _angle_at_distance(path, moving, settings.distance),
@@ -93,11 +106,34 @@ def _kinematics(
     }
 
 
-def _crossings(speed: np.ndarray, marks: Landmarks, threshold: float) -> list[np.ndarray]:
+def _timing_velocity(batch: Tracks, marks: Landmarks, settings: MeasureSettings) -> np.ndarray:
+    """The usual filter draws out a quick reach, so its cutoff rises as far as the noise allows."""
+    if settings.cutoff is not None:
+        return batch.velocity
+    peak_speed = at(np.abs(batch.velocity), marks.peak)
+    # A minimum-jerk reach lasts 1.875 times its length over its peak speed.
+    wanted = CYCLES * peak_speed / (1.875 * np.maximum(marks.extent, SHORTEST_REACH))
+    moving = between(batch, marks.onset, marks.end)
+    allowed = highest_cutoff(batch, moving, MOST_NOISE * settings.threshold * peak_speed)
+    ratio = np.maximum(np.minimum(wanted, allowed) / USUAL_CUTOFF, 1)
+    # In quarters of an octave, so that trials can be filtered together.
+    octaves, velocity = np.round(4 * np.log2(ratio)) / 4, batch.velocity.copy()
+    for rise in np.unique(octaves[octaves > 0]):
+        rows = octaves == rise
+        velocity[rows] = sharper_velocity(batch, rows, USUAL_CUTOFF * 2**rise)
+    return velocity
+
+
+def _crossings(
+    speed: np.ndarray, moving: np.ndarray, marks: Landmarks, threshold: float
+) -> list[np.ndarray]:
     """Onset and end between samples, so that durations do not depend on the sampling rate."""
     level = threshold * at(speed, marks.peak)
+    is_fast = moving & (speed >= level[:, None])
+    before = np.maximum(first_where(is_fast, 0) - 1, marks.onset)
+    after = np.minimum(last_where(is_fast, marks.end) + 1, marks.end)
     crossings = []
-    for outside, inwards in ((marks.onset, 1), (marks.end, -1)):
+    for outside, inwards in ((before, 1), (after, -1)):
         slow = at(speed, outside)
         fast = at(speed, np.clip(outside + inwards, 0, speed.shape[1] - 1))
         crosses = (slow < level) & (level <= fast)
@@ -156,7 +192,7 @@ def _homes(
     some = usable[_spread_over(trials["subject"][usable.index], 40)]
     home = np.full(len(trials), np.nan + 0j)
     first, departure, size = home.copy(), home.copy(), np.zeros(len(trials))
-    for batch in tracks(found, some, settings.cutoff):
+    for batch in tracks(found, some, settings.path_cutoff):
         first[batch.trials] = batch.position[:, 0]
         departure[batch.trials] = last_departure(batch, targets[batch.trials])
         away = np.abs(batch.position - departure[batch.trials, None])

@@ -22,6 +22,7 @@ class Tracks(NamedTuple):
     trials: np.ndarray
     interval: float
     last: np.ndarray  # each trial's last real sample; padding follows
+    unsmoothed: np.ndarray
     position: np.ndarray
     velocity: np.ndarray
     force: np.ndarray | None
@@ -105,12 +106,36 @@ def _smoothed(
         trials,
         interval,
         last,
+        unsmoothed=even,
         position=padded[:, 1:-1],
-        velocity=(padded[:, 2:] - padded[:, :-2]) / (2 * interval),
+        velocity=_velocity(padded, interval),
         force=force,
         roughness=np.abs(even - padded[:, 1:-1]),
         unseen=np.abs(raw[above] - raw[below]) * is_gap,
     )
+
+
+def sharper_velocity(batch: Tracks, rows: np.ndarray, cutoff: float) -> np.ndarray:
+    """Of these trials, at a higher cutoff than the batch's."""
+    padded = _low_pass(batch.unsmoothed[rows], batch.last[rows], batch.interval, cutoff)
+    velocity = _velocity(padded, batch.interval)
+    # A difference over two intervals blurs too, if samples are few. This makes it a five-point one.
+    velocity[:, 1:-1] -= np.diff(velocity, 2) / 6
+    return velocity
+
+
+def highest_cutoff(batch: Tracks, within: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """The cutoff at which each trial's sensor noise would give its velocity the `allowed` SD."""
+    # Fourth differences leave next to nothing of a movement, and 70 times the variance of noise.
+    # The largest is taken, so that one glitch counts too. For even noise it is about 4 variances.
+    squares = np.abs(np.diff(batch.unsmoothed, 4)) ** 2 * within[:, 2:-2]
+    variance = squares.max(axis=1) / (4 * 70)
+    # The integral of (2πf)² times the filter's squared gain, over both signs of f, is 22·cutoff³.
+    return np.cbrt(allowed**2 / np.maximum(22 * batch.interval * variance, 1e-30))
+
+
+def _velocity(padded: np.ndarray, interval: float) -> np.ndarray:
+    return (padded[:, 2:] - padded[:, :-2]) / (2 * interval)
 
 
 def _filled(force: np.ndarray, clock: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
