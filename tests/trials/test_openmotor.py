@@ -111,6 +111,49 @@ def test_instructions_after_free_reaches(goal, strategy, angle, expected):
     assert (first["excluded"], first.get("instruction", "free")) == (False, "free")
 
 
+TIMED = {"gap_before_s": 2, "rt_ms": 300, "mt_ms": 200}
+ENDPOINT = {"fb_visible": "endpoint", "fb_delay_ms": 1000, "fb_duration_ms": 500}
+
+
+@pytest.mark.parametrize(
+    ("columns", "gaps"),
+    [
+        ({"rt_ms": NAN}, [NAN] * 3),
+        ({"mt_ms": NAN}, [NAN] * 3),
+        ({"mt_ms": NAN, "duration": 1}, [3] * 3),
+        ({"mt_ms": NAN, "time_s": [0, 3, 7, 12]}, [3, 4, 5]),
+        ({"rt_ms": [300, NAN, 300, 300]}, [2.5] * 3),
+        (ENDPOINT, [4] * 3),
+        (ENDPOINT | {"fb_duration_ms": NAN}, [NAN] * 3),
+        (ENDPOINT | {"fb_delay_ms": [1000, NAN, 0, 0]}, [4, NAN, 3]),
+        ({"trial_kind": ["reach", "proprio_probe"] * 2, "mt_ms": [200, NAN] * 2}, [2.5, NAN, 2.5]),
+        ({"break_before": [False, False, True, False]}, [2.5, NAN, 2.5]),
+        ({"break_before": [False, False, True, False], "duration": 1}, [3, NAN, 3]),
+        ({"break_before": [0, 0, 1, 0], "gap_before_s": [2, 2, 60, 2]}, [2.5, 60.5, 2.5]),
+        ({"break_before": [0, 0, 1, 0], "time_s": [0, 2.5, 65, 67.5]}, [2.5, 62.5, 2.5]),
+        ({"session": [1, 1, 2, 2]}, [2.5, NAN, 2.5]),
+    ],
+)
+def test_a_gap_is_right_or_unknown(columns, gaps):
+    table = read(reaches(4, **TIMED | columns))
+    np.testing.assert_allclose(table.reindex(columns=["iti"])["iti"][1:], gaps)
+    is_said = any("gaps are unknown, since" in note for note in table.attrs["notes"])
+    assert is_said == np.isnan(gaps).any()
+    pd.testing.assert_frame_equal(read(table), table)
+
+
+def test_a_lost_trial_lasts_as_long_as_the_others():
+    given = reaches(4, trial_kind="reach", **TIMED | ENDPOINT)
+    given.loc[1, ["rt_ms", "mt_ms", *ENDPOINT]] = NAN
+    given.loc[1, "trial_kind"] = "missing"
+    np.testing.assert_allclose(read(given)["iti"][1:], 4)
+
+
+def test_one_persons_times_do_not_stand_in_for_anothers():
+    given = [reaches(3, **TIMED), reaches(3, **TIMED | {"subject": "t", "rt_ms": NAN})]
+    np.testing.assert_allclose(read(pd.concat(given))["iti"], [NAN, 2.5, 2.5, NAN, NAN, NAN])
+
+
 def test_a_clamp_that_is_to_be_ignored_gives_ordinary_responses():
     modes, told = ["veridical", "clamped", "none"], ["unspecified", "forbidden", "remove"]
     assert "instruction" not in read(reaches(3, fb_mode=modes, clamp=15, instr_strategy=told))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from motorlearn.trials.cells import Cells
 from motorlearn.trials.io.openmotor.study import Study
+from motorlearn.trials.io.openmotor.timing import known_timing
 
 # A gain scales the cursor's extent, and leaves its direction alone.
 MODES = {"none": "none", "clamped": "clamp"} | dict.fromkeys(
@@ -17,7 +18,6 @@ BEYOND_US = ("mirror", "other", "unknown")
 WITHOUT_FEEDBACK = ("proprio_probe", "aim_report_only")
 GOALS = ("cursor_to_target", "hand_to_target", "hand_to_angle")
 STRATEGIES = ("allowed", "forbidden", "maintain", "remove", "given_with_angle", "unspecified")
-PARTS_OF_A_TRIAL = ("rt_ms", "mt_ms", "fb_delay_ms", "fb_duration_ms")
 
 
 def from_reaching(study: Study) -> Cells:
@@ -44,13 +44,9 @@ def from_reaching(study: Study) -> Cells:
     if "hand_angle" in study.cells.frame:
         columns["hand_angle"] = study.numbers("hand_angle").mask(only_aims)
     notes = _cautions(study, feedback, jump)
-    if "gap_before_s" in study.cells.frame and "duration" not in study.cells.frame:
-        columns["duration"], lacking = _durations(study)
-        if lacking and study.numbers("time_s").isna().any():
-            notes.append(
-                f"The gaps between onsets are too short by {' and '.join(map(repr, lacking))}, "
-                "which some people lack. Give each trial's 'duration' in a mapping to mend that."
-            )
+    if "gap_before_s" in study.cells.frame:
+        timing, remarks = known_timing(study, is_reach, is_lost)
+        columns, notes = columns | timing, notes + remarks
     cells = study.finished(reasons, *notes, **columns)
     return cells.derived(cells.frame.drop(columns="fb_mode"), {"feedback": "fb_mode"})
 
@@ -128,15 +124,3 @@ def _cautions(study: Study, feedback: pd.Series, jump: pd.Series) -> list[str]:
         "'sensory_uncertainty'.": study.words("fb_form").isin(["cloud", "blur"]),
     }
     return [caution for caution, holds in cautions.items() if holds.any()]
-
-
-def _durations(study: Study) -> tuple[pd.Series, list[str]]:
-    """Seconds that each trial lasted; and the parts of a reach that someone with gaps lacks."""
-    parts = pd.DataFrame({name: study.numbers(name) for name in PARTS_OF_A_TRIAL})
-    reach, gaps = parts[["rt_ms", "mt_ms"]], study.numbers("gap_before_s")
-    reach = reach.fillna(reach.groupby(study.subject).transform("median"))
-    lacking = [name for name in reach if (reach[name].isna() & gaps.notna()).any()]
-    duration = parts.assign(**reach).sum(axis=1) / 1000
-    # With no gap and no duration, two trials would begin at once.
-    touches = study.ever((gaps <= 0) & (duration == 0))
-    return duration.mask(touches | (gaps.isna() & (duration == 0))), lacking
