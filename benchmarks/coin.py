@@ -1,12 +1,13 @@
 """COIN against runs of its authors' code, its speed, and its fits to Heald's people.
 
-Run: python benchmarks/coin.py [reference | speed | evoked | cues]
+Run: python benchmarks/coin.py [reference | speed | evoked | cues | bias]
 """
 
 import resource
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,16 @@ from motorlearn.engine.arrays import to_arrays
 from motorlearn.engine.columns import layout_of, suited
 from motorlearn.engine.run import filtered, sampled, simulated
 from motorlearn.engine.simulate import draw_noise
+from motorlearn.inference.optimize.synthetic import SyntheticLikelihood
 from motorlearn.inference.simulation import plausible_scatter, values_for
 from motorlearn.models.catalogue import BY_NAME
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+# A learner that is scored by its runs, as COIN is, though its likelihood is known exactly.
+# Runs take their noise at a size of 1, so `planning_sd` must stay at that.
+BY_RUNS = replace(BY_NAME["single-rate"], filter="runs")
+KNOWN = {"retention": 0.9, "rate": 0.2, "planning_sd": 1.0, "execution_sd": 2.0, "bias": 0.0}
 
 
 def set_up(table, name="coin", **settings):
@@ -74,6 +81,38 @@ def speed():
         each = (time.process_time() - compiled) / 5 / runs
         print(f"A run of 340 trials, {what}: {1000 * each:.1f} ms", end=" ")
         print(f"(first call {compiled - began:.1f} s)", flush=True)
+
+
+def exact_loglik(rows):
+    """Of `KNOWN` for one person, by a Kalman filter that shares nothing with the engine."""
+    retention, rate, planning_sd, execution_sd, _ = KNOWN.values()
+    mean = variance = loglik = 0.0
+    for perturbation, response in rows[["perturbation", "response"]].to_numpy():
+        total = variance + execution_sd**2
+        loglik -= ((response - mean) ** 2 / total + np.log(2 * np.pi * total)) / 2
+        mean = retention * (mean + variance / total * (response - mean))
+        mean += rate * (perturbation - response)
+        variance = retention**2 * variance * execution_sd**2 / total + planning_sd**2
+    return loglik
+
+
+def shortfall(differences, people, seed):
+    """How far `KNOWN`'s likelihood by runs lies below the exact one, and its stated error."""
+    schedule = pd.DataFrame({"perturbation": ([30] * 20 + [-30] * 20) * 8})
+    table = ml.simulate(schedule, "single-rate", KNOWN | differences, subjects=people, seed=seed)
+    likelihood = SyntheticLikelihood(BY_RUNS, to_arrays(BY_RUNS, table, layout_of(table)), seed)
+    loglik, error, _ = likelihood.afresh(np.array([[KNOWN[n] for n in BY_RUNS.parameter_names]]))
+    return sum(exact_loglik(rows) for _, rows in table.groupby("subject")) - loglik, error
+
+
+def bias():
+    """People who differ from the learner more and more, alone and as a pool."""
+    for differences in ({}, {"planning_sd": 2}, {"planning_sd": 3}, {"rate": 0.26}, {"rate": 0.32}):
+        for people, count in ((1, 40), (8, 10)):
+            short, error = np.transpose([shortfall(differences, people, s) for s in range(count)])
+            within = (abs(short) < 2 * error).sum()
+            print(f"{differences}, {people} people: short by {short.mean():.1f}, error", end=" ")
+            print(f"{error.mean():.1f}; within two errors in {within} of {count}", flush=True)
 
 
 def pooled(table, name):

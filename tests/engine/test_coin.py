@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
-from coin import SHARED, reference_schedule, set_up
+from coin import SHARED, reference_schedule, set_up, shortfall
 from helpers import loglik
 from scipy import stats
 
@@ -135,6 +135,16 @@ def test_fitting_by_runs_agrees_with_the_exact_likelihood_where_there_is_one():
     np.testing.assert_allclose(interval(spec, 24), interval(known, 24), atol=0.015)
     too_exact = replace(spec, constraints=Constraints(fix | {"execution_sd": 0.5}))
     assert np.isnan(interval(too_exact, 24)).all()
+
+
+@pytest.mark.parametrize("people", [1, 4])
+@pytest.mark.parametrize("differences", [{"planning_sd": 3}, {"rate": 0.32}])
+def test_the_stated_error_allows_for_runs_that_fall_short_of_the_exact_likelihood(
+    differences, people
+):
+    for seed in range(3):
+        short, error = shortfall(differences, people, seed)
+        assert 0.2 * error < short < 2 * error
 
 
 def test_the_evolution_strategy_is_not_misled_by_wild_values():

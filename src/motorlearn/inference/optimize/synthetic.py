@@ -16,6 +16,7 @@ from scipy.stats import norm, qmc
 
 from motorlearn.engine.arrays import TrialArrays
 from motorlearn.engine.run import filtered, sampled
+from motorlearn.engine.runs import IN_FILTER
 from motorlearn.inference.optimize.evolution import evolve
 from motorlearn.inference.optimize.objective import Objective
 from motorlearn.inference.optimize.search import search
@@ -86,14 +87,22 @@ class SyntheticLikelihood(NoisyLikelihood):
         return replace(like, space=replace(space, lower=values, upper=values), has_intervals=False)
 
     def afresh(self, values: np.ndarray) -> tuple[float, float, bool]:
-        """Everyone's log-likelihood by the particle filter, its error, and whether to trust it."""
+        """Everyone's log-likelihood by the particle filter, its error, and whether to trust it.
+
+        The filter falls short where few runs pass near the responses. Its passes then fall short
+        alike, so their scatter does not show it. What it gains over a filter with a quarter of the
+        runs does: if each further quadrupling gains at most two thirds as much as the last, the
+        shortfall is at most twice that gain. So the gain is part of the error.
+        """
         each = []
         for person in (person for alike in self._schedules.values() for person in alike):
-            seeds = self._random.integers(2**62, size=PASSES).tolist()
-            passes = [filtered(self._model, values, person, seed).logp.sum() for seed in seeds]
-            each.append(combined(np.array(passes)))
-        logliks, errors = np.transpose(each)
-        return logliks.sum(), float(np.linalg.norm(errors)), self._settled
+            passes, fewer = (self._passes(values, person, n) for n in (IN_FILTER, IN_FILTER // 4))
+            # Medians, since a pass whose runs all lose the person ends far below the others.
+            each.append((*combined(passes), np.median(passes) - np.median(fewer)))
+        logliks, scatter, gains = np.transpose(each)
+        # Over people, scatter averages out and shortfalls add up.
+        error = np.hypot(np.linalg.norm(scatter), gains.sum())
+        return logliks.sum(), float(error), self._settled
 
     def logliks(self, who: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Flat, since the values are already decided; `afresh` gives the likelihood."""
@@ -102,6 +111,10 @@ class SyntheticLikelihood(NoisyLikelihood):
     def differences(self, who: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, ...]:
         count, steps = len(who), values.shape[1] - 1
         return np.zeros(count), np.zeros((count, steps)), np.zeros((count, steps, steps))
+
+    def _passes(self, values: np.ndarray, person: TrialArrays, runs: int) -> np.ndarray:
+        seeds = self._random.integers(2**62, size=PASSES).tolist()
+        return np.array([filtered(self._model, values, person, s, runs).logp.sum() for s in seeds])
 
     def _smoothed(self, like: Objective, starts: np.ndarray) -> Objective | None:
         """None if the values are too noisy for a surface, or do not bear out its peak."""
