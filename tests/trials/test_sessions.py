@@ -156,7 +156,7 @@ def test_openmotor_sessions_are_not_filled_as_missing_gaps():
     np.testing.assert_array_equal(table["iti"], [np.nan, 3, np.nan, 3])
 
 
-def test_openmotor_gaps_are_used_without_a_movement_time():
+def test_openmotor_gaps_are_unknown_without_a_movement_time():
     table = read(openmotor(gap_before_s=[20, 1, 20, 1], mt_ms=np.nan))
-    assert table["iti"][1:].tolist() == [1.5, 20.5, 1.5]
-    assert any("'mt_ms'" in note for note in table.attrs["notes"])
+    assert table["iti"].isna().all()
+    assert any("mt_ms" in note for note in table.attrs["notes"])

@@ -11,7 +11,7 @@ from motorlearn.models.learners.two_rate_timed import two_rate_timed
 from motorlearn.trials import measured_response
 from motorlearn.trials.prepare.means import shares_gaps
 
-# A gap differs if it is this many times a person's median, or as much shorter. So do groups' medians.
+# A gap differs if it is this many times a person's median, or as much shorter. Groups' do likewise.
 DIFFERENT = 1.5
 # One long break shows forgetting. A trace needs this share of the gaps to differ.
 SHARE_FOR_TRACE = 0.1

@@ -12,7 +12,7 @@ from motorlearn.api.fit_result import assemble
 from motorlearn.api.methods import describe_approximated, describe_nights, describe_untested_gaps
 from motorlearn.engine.columns import describe_defaults, layout_of, suited
 from motorlearn.engine.filters import refuse_random, with_slopes
-from motorlearn.engine.habits import SHAPES
+from motorlearn.engine.habits import SHAPES, WANDER_SD
 from motorlearn.errors import InputError, listing, option
 from motorlearn.inference.compare.common import fullest, on_common_data
 from motorlearn.inference.compare.prediction import held_out
@@ -27,7 +27,7 @@ from motorlearn.inference.screening.outputs import with_outputs
 from motorlearn.inference.screening.screen import screen
 from motorlearn.inference.spec import FitSpec
 from motorlearn.models import Model
-from motorlearn.models.parameter import BIAS
+from motorlearn.models.parameter import BIAS, PLANNING_SD
 from motorlearn.results.fit import FitResult
 from motorlearn.results.fit_options import METHODS, FitOptions, has_habits
 from motorlearn.results.run import Run
@@ -161,9 +161,11 @@ def fit(
             part._replace(fits=part.fits.join(score, on="subject"))
             for part, score in zip(fitted, scores, strict=True)
         ]
-    evidence = None
-    if has_habits(options.noise) and fitted[0].gaps is None:
-        evidence = Evidence.of(shown, layout, plain, specs[0].constraints, options)
+    # The textbook likelihood takes noise for errors, and the test of a gap has its own verdicts.
+    heeds_errors = has_habits(options.noise) and fitted[0].gaps is None
+    judged = plain if heeds_errors or options.shares_all else []
+    evidence = Evidence.of(shown, layout, judged, specs[0].constraints, options)
+    if heeds_errors:
         fitted = list(map(evidence.applied, specs, fitted))
     ranking = rank(people, layout, options, specs, by_likelihood, fitted, evidence, executor)
     result = assemble(run, options, table, refused, shown, specs, fitted, ranking, prepared)
@@ -219,6 +221,9 @@ def _specs(
         )
     # To ask how a held parameter differs is to set it free.
     freed = {p.name for p in parameters if p.held and p.name in options.asked} - set(options.free)
+    if PLANNING_SD.name in options.asked and WANDER_SD in parameters:
+        # Otherwise a wander too slight to show would pass for a difference in planning noise.
+        freed |= {WANDER_SD.name} - {*options.free, *fixed}
     constraints = Constraints(fixed, [*options.free, *sorted(freed)], options.bounds)
     constraints.check(learners)
     by_likelihood = [FitSpec(model, "likelihood", constraints, seed) for model in learners]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from motorlearn.inference.compare.common import on_common_data
 from motorlearn.inference.compare.evidence import as_unidentified, errors_tell, no_learning
+from motorlearn.inference.compare.ranking import compare, lead_over, p_behind
 from motorlearn.inference.each_person import Fitted, fit_people
 from motorlearn.inference.executor import Executor
 from motorlearn.inference.groups.pooling import EVERYONE, pooled_shares
@@ -16,14 +17,15 @@ from motorlearn.inference.intervals.uncertainty import NOT_IDENTIFIED
 from motorlearn.inference.optimize.constraints import Constraints
 from motorlearn.inference.spec import FitSpec
 from motorlearn.models import Layout, Model, Output
-from motorlearn.results.fit_options import FitOptions
+from motorlearn.results.fit_options import FitOptions, has_habits
 
 
 class Evidence(NamedTuple):
     """By model: the parameters that no error reaches, and how many numbers the errors identify."""
 
     is_idle: dict[str, pd.DataFrame]  # by subject, or by label of a split, and parameter
-    identified: dict[str, float]
+    in_one: pd.Series  # in the best-placed person
+    in_all: pd.Series
 
     @classmethod
     def of(
@@ -34,17 +36,17 @@ class Evidence(NamedTuple):
         constraints: Constraints,
         options: FitOptions,
     ) -> "Evidence":
-        idle, identified = {}, {}
+        idle, in_one, in_all = {}, {}, {}
         for model in learners:
             spec = FitSpec(model, constraints=constraints)
-            own, identified[model.name] = errors_tell(table, layout, spec, options.shares_all)
+            own, in_one[model.name], in_all[model.name] = errors_tell(table, layout, spec)
             parts = [own, own.all().to_frame(EVERYONE).T]
             if options.by and len(own):
                 labels = table[["subject", options.by]].astype("str").drop_duplicates()
                 of_label = own.loc[labels["subject"]].set_axis("[" + labels[options.by] + "]")
                 parts.append(of_label.groupby(level=0).all())
             idle[model.name] = pd.concat(parts)
-        return cls(idle, identified)
+        return cls(idle, pd.Series(in_one), pd.Series(in_all))
 
     def applied(self, spec: FitSpec, fitted: Fitted) -> Fitted:
         """The fit, with what only noise decided marked as not identified."""
@@ -90,8 +92,7 @@ class Ranking(NamedTuple):
     """What decides between the models, beyond their own fits."""
 
     own_fits: pd.DataFrame | None  # a row per person, where the fits themselves cannot rank
-    identified: dict[str, float] | None
-    without_learning: pd.DataFrame | None  # each person's fit, if nothing is learned
+    columns: dict[str, pd.Series]  # further ones for the comparison, by model
 
 
 def rank(
@@ -101,32 +102,48 @@ def rank(
     specs: Sequence[FitSpec],
     by_likelihood: Sequence[FitSpec],
     fitted: Sequence[Fitted],
-    evidence: Evidence | None,
+    evidence: Evidence,
     executor: Executor,
 ) -> Ranking:
-    identified = evidence.identified if evidence else None
     if len(specs) == 1 or fitted[0].gaps is not None:  # there the test of the gap decides
-        return Ranking(None, identified, None)
+        return Ranking(None, {})
     is_pooled = options.shares_all and not any(spec.model.is_random for spec in specs)
 
-    def quickly(spec: FitSpec, table: pd.DataFrame = people) -> pd.DataFrame:
-        if is_pooled:
-            return pooled_shares(table, layout, spec, executor)
+    def each_person(spec: FitSpec, table: pd.DataFrame = people) -> pd.DataFrame:
         quick = replace(spec, intervals=False, predictions=False)
         return fit_people(table, layout, quick, executor).fits
+
+    def as_ranked(spec: FitSpec) -> pd.DataFrame:
+        return pooled_shares(people, layout, spec, executor) if is_pooled else each_person(spec)
 
     own_fits, common = None, on_common_data(specs, people)
     if is_pooled and not options.is_least_squares:
         own_fits = pd.concat(part.shares for part in fitted)
     elif options.is_least_squares or not options.is_per_person:
-        own_fits = pd.concat(map(quickly, by_likelihood))
+        own_fits = pd.concat(map(as_ranked, by_likelihood))
     elif any(common):
         pairs = zip(fitted, common, strict=True)
-        own_fits = pd.concat(quickly(*fewer) if fewer else part.fits for part, fewer in pairs)
-    like = min(
-        by_likelihood, key=lambda spec: (len(spec.model.outputs), spec.model.predicts_direct)
-    )
-    is_plain = like.model.measures == [Output("response")] and not like.model.predicts_direct
-    if not (evidence and is_plain):
-        return Ranking(own_fits, identified, None)
-    return Ranking(own_fits, identified, quickly(no_learning(like, layout)))
+        own_fits = pd.concat(each_person(*fewer) if fewer else part.fits for part, fewer in pairs)
+    ranked = pd.concat(part.fits for part in fitted) if own_fits is None else own_fits
+
+    columns = {}
+    if is_pooled:
+        first = compare(ranked)["model"].iloc[0]
+        columns["p_behind"] = p_behind(ranked, first)
+        # Unlike people pass for a further process. So what one person could show, each must.
+        smaller = evidence.in_one.index[evidence.in_one < evidence.in_one[first]]
+        if len(smaller):
+            own = {
+                s.model.name: each_person(s)
+                for s in by_likelihood
+                if s.model.name in (first, *smaller)
+            }
+            winner = own.pop(first)
+            columns["behind_by_person"] = -lead_over(winner, pd.concat(own.values()))
+    if has_habits(options.noise):
+        columns["identified"] = evidence.in_all if is_pooled else evidence.in_one
+        like = min(by_likelihood, key=lambda s: (len(s.model.outputs), s.model.predicts_direct))
+        if like.model.measures == [Output("response")] and not like.model.predicts_direct:
+            null = as_ranked(no_learning(like, layout))
+            columns["lead_over_no_learning"] = lead_over(null, ranked)
+    return Ranking(own_fits, columns)

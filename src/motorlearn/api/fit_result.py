@@ -12,7 +12,7 @@ from motorlearn.engine.columns import outputs_in
 from motorlearn.errors import InputError, listing
 from motorlearn.inference.compare.common import fullest
 from motorlearn.inference.compare.prediction import predictive_checks
-from motorlearn.inference.compare.ranking import compare, lead_over, p_behind, ranked_by
+from motorlearn.inference.compare.ranking import compare, ranked_by
 from motorlearn.inference.curves import mean_curves
 from motorlearn.inference.each_person import Fitted
 from motorlearn.inference.intervals import bootstrap
@@ -73,15 +73,8 @@ def assemble(
             fits = fits.join(corrected, on=["subject", "model"])
     elif not options.is_per_person:  # there are no people to be a sample
         comparison = comparison.drop(columns=["frequency", "protected_exceedance"])
-    if ranking.identified is not None:
-        comparison["identified"] = comparison["model"].map(ranking.identified)
-    if own_fits is not None and options.shares_all:
-        comparison["p_behind"] = comparison["model"].map(
-            p_behind(own_fits, comparison["model"].iloc[0])
-        )
-    if ranking.without_learning is not None:
-        leads = lead_over(ranking.without_learning, fits if own_fits is None else own_fits)
-        comparison["lead_over_no_learning"] = comparison["model"].map(leads)
+    for name, by_model in ranking.columns.items():
+        comparison[name] = comparison["model"].map(by_model)
     if refused and options.is_per_person:
         fits = pd.concat([fits, _unfitted(table, refused, specs)])
 

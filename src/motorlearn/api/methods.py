@@ -163,8 +163,8 @@ def describe_habits(fitted: Sequence[Fitted], options: FitOptions) -> list[str]:
     sentences = [
         f"The noise model allowed for {', '.join(found)}"
         + (f", with {values}." if values else "."),
-        "Its shape was estimated for each group by approximate restricted maximum likelihood (Cox & "
-        "Reid 1987) and then held.",
+        "Its shape was estimated for each group by approximate restricted maximum likelihood "
+        "(Cox & Reid 1987) and then held.",
     ]
     if options.is_least_squares:
         return [*sentences, "It served the intervals and any ranking, but not the estimates."]

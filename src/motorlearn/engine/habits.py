@@ -6,9 +6,10 @@ SD²      = execution_sd² + (error_growth·last error)² + (level_growth·the l
 wander'  = wander_retention·wander + wander_sd·exp(-angle²/(2·wander_width²))·a normal draw
 seen     = response - (1 - own_share)·noise,  which is the response that the learner learns from
 
-The wander at a target begins at the person's bias there. On the share `outlier_share` of trials the new draw is three times as wide. At the defaults this
-is exactly the textbook learner, except that planning noise is the same at every target: if it
-spread as learning does, noise alone would set the width of generalisation.
+The wander at a target begins at the person's bias there. On the share `outlier_share` of trials the
+new draw is three times as wide. At the defaults this is exactly the textbook learner, except that
+planning noise is the same at every target: if it spread as learning does, noise alone would set the
+width of generalisation.
 """
 
 from dataclasses import replace

@@ -103,9 +103,9 @@ def information_factors(residual: Any, variance: Any, measured: Any) -> list[Any
 def mixture_factors(residual: Any, tails: Mixture, measured: Any) -> list[Any]:
     """As `information_factors`, for a mixture, whose information has no closed form.
 
-    What the mean does not explain of each change in the log density is the score of the noise. Its square
-    has the information as its expectation. Far from the optimum that square is much too large,
-    and would stall the search, so it is tempered for residuals that even an outlier seldom has.
+    What the mean does not explain of each change in the log density is the score of the noise. Its
+    square has the information as its expectation. Far from the optimum that square is much too
+    large, and would stall the search, so it is tempered for residuals that outliers seldom reach.
     """
     xp = residual.__array_namespace__()
     is_first = (xp.arange(len(residual)) == 0)[:, None]

@@ -100,20 +100,25 @@ class FitResult(Result):
     def best(self) -> str | None:
         """The name of the model with the lowest summed criterion. That alone is no test.
 
-        None if the models are about something that these data do not show: learning, or an effect
-        of the gap.
+        None if the models are about something that these data do not show: learning, an effect of
+        the gap, or a further process that a pooled fit needs and no person does.
         """
         if len(self.comparison) == 1:
             return self.first
         if self.gaps is None:
-            return self.first if fit_findings.shows_learning(self.comparison) else None
+            is_shown = fit_findings.shows_learning(self.comparison)
+            return (
+                self.first
+                if is_shown and not fit_findings.as_good_by_person(self.comparison)
+                else None
+            )
         preferred = self.fits["model"][self.fits.get("preferred", self.fits["model"].notna())]
         bic = self.fits[self.fits["model"].isin(preferred)].groupby("model")["bic"].sum()
         return str(bic.idxmin()) if len(bic) else None
 
     @property
     def first(self) -> str:
-        """The model with the lowest summed criterion, which figures show, even if it is no winner."""
+        """The model with the lowest summed criterion, winner or not. Figures show it."""
         if self.gaps is not None:
             return str(self.fits.groupby("model")["bic"].sum().idxmin())
         return str(self.comparison["model"].iloc[0])
@@ -179,7 +184,7 @@ class FitResult(Result):
         listed = [
             estimates[(estimates["model"] == m) & ~is_judged]
             for m in dict.fromkeys([self.first, *parted])
-            if self.best
+            if fit_findings.shows_learning(self.comparison)
         ]
         is_narrowed = self.fits.groupby("subject")["n"].nunique().max() > 1
         misses = fit_findings.misses(self.curves, self.first, unit)

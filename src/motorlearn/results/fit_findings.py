@@ -29,6 +29,12 @@ def shows_learning(comparison: pd.DataFrame) -> bool:
     return leads is None or bool(leads.max() >= CLEAR_LEAD)
 
 
+def as_good_by_person(comparison: pd.DataFrame) -> list[str]:
+    """Smaller learners that lose a pooled fit, but not once each person has their own values."""
+    behind = comparison.get("behind_by_person")
+    return [] if behind is None else list(comparison["model"][behind < CLEAR_LEAD])
+
+
 def ranking(
     comparison: pd.DataFrame, criterion: str, options: FitOptions, is_narrowed: bool = False
 ) -> list[str]:
@@ -60,6 +66,10 @@ def ranking(
         )
         if not options.pool and people > 1:
             text += f" If people met different conditions, {option('pool', True)} can compare them."
+    elif smaller := as_good_by_person(comparison):
+        text = f"These data do not tell {best} from {listing(smaller)}. With one set of parameters "
+        text += f"for {whom}, {best} has the lowest {name}. Fitted to each person it does no "
+        text += "better, so that lead may come from differences between people."
     elif len(unsteady) and not len(close):
         [rival] = unsteady.to_dict("records")
         text = f"These data do not tell {best} from {rival['model']}: its {name} is "

@@ -23,18 +23,18 @@ NOTHING, NOTHING_NEW = 1e-12, 1e-9
 
 @np.errstate(all="ignore")
 def errors_tell(
-    table: pd.DataFrame, layout: Layout, spec: FitSpec, pooled: bool
-) -> tuple[pd.DataFrame, float]:
+    table: pd.DataFrame, layout: Layout, spec: FitSpec
+) -> tuple[pd.DataFrame, float, float]:
     """From the noise-free curve of a learner without habits, at a few spread values.
 
     Gives, by subject and parameter, whether it has no effect on the curve. And gives how many
-    numbers the errors identify, in the best-placed person or in all `pooled`; NaN if unknown.
+    numbers the errors identify, in the best-placed person and in all together; NaN if unknown.
     """
     model, spec = spec.model, replace(spec, method="least-squares")
     free = [p.name for p in model.parameters if spec.constraints.is_free(p, spec.method)]
     learning = [n for n, name in enumerate(free) if name != BIAS.name]
     if model.explores or model.is_random or not learning:  # they have no such curve
-        return pd.DataFrame(), np.nan
+        return pd.DataFrame(), np.nan, np.nan
     subjects, parts = [], []
     for cohort in cohorts(model, table, layout, AT_ONCE):
         objective = spec.objective(cohort.people)
@@ -43,14 +43,15 @@ def errors_tell(
         subjects += cohort.subjects
     information = np.concatenate(parts, axis=1)[..., learning, :][..., learning]
     is_idle = np.einsum("prii->pri", information).max(axis=0) < NOTHING
-    if pooled:
-        information = information.sum(axis=1)
-    sizes = np.sqrt(np.maximum(np.einsum("...ii->...i", information), NOTHING))
-    scaled = np.where(sizes[..., None] ** 2 > 2 * NOTHING, information, 0) / sizes[..., None]
-    ranks = (np.linalg.svd(scaled / sizes[..., None, :], compute_uv=False) > NOTHING_NEW).sum(
-        axis=-1
-    )
-    return pd.DataFrame(is_idle, subjects, [free[n] for n in learning]), ranks.max()
+    idle = pd.DataFrame(is_idle, subjects, [free[n] for n in learning])
+    return idle, _highest_rank(information), _highest_rank(information.sum(axis=1))
+
+
+def _highest_rank(information: np.ndarray) -> float:
+    diagonal = np.einsum("...ii->...i", information)
+    scale = np.where(diagonal < NOTHING, 0, diagonal**-0.5)
+    correlation = information * scale[..., None] * scale[..., None, :]
+    return np.linalg.matrix_rank(correlation, tol=NOTHING_NEW, hermitian=True).max()
 
 
 def as_unidentified(rows: pd.DataFrame, is_idle: np.ndarray, spec: FitSpec) -> pd.DataFrame:

@@ -7,6 +7,7 @@ one group or block than in another: a false contrast. Here each person's log-lik
 quadratic around their own best place, and the offsets are integrated out (Lindstrom & Bates 1990).
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -53,8 +54,13 @@ def in_own_units(space: Space) -> Space:
 
 
 @np.errstate(all="ignore")
-def fit_centres(people: Objective, start: np.ndarray, is_within: bool) -> Centres:
-    """Alternate between people's offsets, their spread and the centres. A row is one person."""
+def fit_centres(
+    people: Objective, start: np.ndarray, is_within: bool, drifts: Sequence[int] = ()
+) -> Centres:
+    """Alternate between people's offsets, their spread and the centres. A row is one person.
+
+    `drifts` are the axes of slow noises, of which the learning offsets would otherwise take a part.
+    """
     space, count = people.space, len(people.who)
     family = pd.factorize(np.array([space.parameters[column].family for column in space.free]))[0]
     to_axes = np.eye(family.max() + 1)[family]
@@ -67,6 +73,9 @@ def fit_centres(people: Objective, start: np.ndarray, is_within: bool) -> Centre
     variance, volume = np.full(to_axes.shape[1], FIRST_VARIANCE), np.zeros_like(place)
     # In a box that is not stretched, a thousandth is a real difference between people.
     lowest = np.where((spacing == "linear") @ to_axes, 1e-9, 1e-6)
+    # A noise at 0 is far from quadratic, and its volume would only drive the other noises up.
+    is_noise = np.array([space.parameters[column].is_noise for column in space.free])
+    counted = to_axes * ~is_noise[:, None] if drifts else to_axes
     for round_ in range(MOST_ROUNDS):
         _, slope, information = people.local(place)
         # The slope that each person's quadratic has at the centre.
@@ -76,8 +85,8 @@ def fit_centres(people: Objective, start: np.ndarray, is_within: bool) -> Centre
         absorbed = coupling @ doubt
         # Short steps, and shorter ones later, since a quadratic holds only nearby.
         caution = 1.5 + round_ / 25
-        if is_within:
-            latest = _volume_slope(people, place, information, to_axes @ doubt @ to_axes.T)
+        if axes := list(range(len(start)) if is_within else drifts):
+            latest = _volume_slope(people, place, information, counted @ doubt @ counted.T, axes)
             volume += (latest - volume) / caution
         marginal = slope - volume
         found = Centres(
@@ -102,15 +111,23 @@ def fit_centres(people: Objective, start: np.ndarray, is_within: bool) -> Centre
 
 
 def _volume_slope(
-    people: Objective, place: np.ndarray, information: np.ndarray, doubt: np.ndarray
+    people: Objective,
+    place: np.ndarray,
+    information: np.ndarray,
+    doubt: np.ndarray,
+    axes: list[int],
 ) -> np.ndarray:
     """The slope of half the log-determinant in Laplace's integral over a person's offsets.
 
     Without it, centres slide along a ridge to where the smallest offsets explain how people differ.
     """
     steps = np.where(place > 0.5, -1e-4, 1e-4)
-    moved = [people.local(place + steps * axis).information for axis in np.eye(place.shape[1])]
-    return np.einsum("rij,arij->ra", doubt, moved - information) / steps / 2
+    moved = [
+        people.local(place + steps * axis).information for axis in np.eye(place.shape[1])[axes]
+    ]
+    slopes = np.zeros_like(place)
+    slopes[:, axes] = np.einsum("rij,arij->ra", doubt, moved - information)
+    return slopes / steps / 2
 
 
 def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:

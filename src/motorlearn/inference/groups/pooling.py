@@ -20,6 +20,7 @@ from motorlearn.inference.executor import Executor
 from motorlearn.inference.groups.contrasts import Differences
 from motorlearn.inference.groups.design import Design, design_of
 from motorlearn.inference.groups.mixed import fit_centres, in_own_units
+from motorlearn.inference.habits.drift import drifts_in
 from motorlearn.inference.habits.shapes import Shapes, in_own_unit, widened, with_shapes
 from motorlearn.inference.intervals import bootstrap, profile
 from motorlearn.inference.intervals.uncertainty import NOT_IDENTIFIED, named_flags
@@ -236,7 +237,9 @@ def _mixed(task: tuple[FitSpec, TrialArrays, np.ndarray, np.ndarray, Design]) ->
     pooled, free = estimate(spec, objective), list(objective.space.free)
     space = objective.space if design.is_groups else in_own_units(objective.space)
     each = Objective(Scorer(spec.model, people, spec.method), who, space.take(0 * who))
-    centres = fit_centres(each, space.unit(pooled.values[None])[0, 0], bool(design.within))
+    drifts = drifts_in(space) if spec.model.spread else []
+    start = space.unit(pooled.values[None])[0, 0]
+    centres = fit_centres(each, start, bool(design.within), list(map(free.index, drifts)))
     values = space.values(centres.unit[None, None])[0, 0]
     # What the pooled trials do not identify stays so. Other intervals move with the estimate.
     flags = pooled.flags[0].copy()
@@ -249,6 +252,9 @@ def _mixed(task: tuple[FitSpec, TrialArrays, np.ndarray, np.ndarray, Design]) ->
         # The centres may lie elsewhere on the ridge, so the longer side counts on both.
         reach[:, free] = np.outer([-1, 1], share * np.abs(reach[:, free]).max(axis=0))
     moved = np.clip(values + reach, space.lower, space.upper)
+    # A drift's interval moves as a variance does. As an SD it would shrink on its way to 0.
+    squares = pooled.ends[0] ** 2 - pooled.values**2 + values**2
+    moved[:, drifts] = np.sqrt(np.maximum(squares[:, drifts], 0))
     replicates = space.values(centres.reweighted(weights[:, who])[None])[0]
     ends = np.where(is_unknown, pooled.ends[0], moved)
     return Solution(values, ends, flags, replicates, centres.converged)

@@ -58,7 +58,10 @@ def fit_group(task: tuple[FitSpec, TrialArrays, Model | None]) -> GroupNoise:
         )
 
     best, space, size = group.best, group.whole.space.take(np.arange(1)), group.size
-    covariance = np.linalg.inv(best.information + FLAT * np.eye(len(best.shared)))
+    # Here nobody counts as pinned to a bound, since their true value may lie well inside it.
+    everyone = group.of_people(best.places, best.shared)
+    (_, _, information), headings, _ = _profiled(everyone, 0.5 + 0 * best.places)
+    covariance = np.linalg.inv(information.sum(axis=0) + FLAT * np.eye(len(best.shared)))
     # People may differ in a shape, and then the spread of their own slopes is the larger error.
     pulls = (best.slopes - best.slopes.mean(axis=0)) @ covariance
     errors = np.sqrt(np.maximum(np.diag(covariance), (pulls**2).sum(axis=0)))
@@ -69,7 +72,7 @@ def fit_group(task: tuple[FitSpec, TrialArrays, Model | None]) -> GroupNoise:
     is_unknown = np.r_[np.zeros(size), errors][None, : len(names)] > WIDEST
     flags = pd.Series(uncertainty.named_flags(space, place, is_unknown)[0], names)
     shapes["flag"] = flags.reindex(shapes.index, fill_value=uncertainty.FIXED)
-    heading = best.headings.mean(axis=0)
+    heading = headings.mean(axis=0)
     added = np.sqrt(np.einsum("ij,jk,ik->i", heading, covariance, heading))
     wander = group.score_for(wandering) if wandering else 0.0
     return GroupNoise(shapes, group.prior(best.shared), pd.Series(added, names[:size]), wander)
@@ -80,7 +83,6 @@ class _Best(NamedTuple):
 
     total: float
     shared: np.ndarray
-    information: np.ndarray  # about `shared`
     slopes: np.ndarray  # (person, shared)
     places: np.ndarray  # (person, axis)
     headings: np.ndarray  # (person, axis, shared): how a person's place follows the group's
@@ -111,7 +113,7 @@ class _Group:
             starts = np.concatenate([places[:, None], starts], axis=1)
             places = best_from(each, starts, 10 * OF_PERSON).unit
         slopes, headings = np.zeros((count, len(shared))), np.zeros((count, size, len(shared)))
-        self.best = _Best(-np.inf, shared, slopes.T @ slopes, slopes, places, headings, 0 * places)
+        self.best = _Best(-np.inf, shared, slopes, places, headings, 0 * places)
 
     def values(self, shared: np.ndarray) -> np.ndarray:
         """From places of (any, shared) to values of (any, shape)."""
@@ -147,14 +149,14 @@ class _Group:
             places = maximize(
                 each, places, OF_PERSON, warm_start=True, most_steps=STEPS_OF_PERSON
             ).unit
-        everyone = self._of_people(places, shared)
+        everyone = self.of_people(places, shared)
         (loglik, slopes, information), headings, variances = _profiled(everyone, places)
         slopes, curvature = slopes + self.tilt, information.sum(axis=0)
         # Someone whom the learner cannot follow at all says nothing of the noise.
         total = np.where(np.isfinite(loglik), loglik + self.tilt @ shared, -1e9).sum()
         if total > best.total:
-            self.best = _Best(total, shared, curvature, slopes, places, headings, variances)
-        return Local(np.array([total]), slopes.sum(axis=0)[None], curvature[None].copy())
+            self.best = _Best(total, shared, slopes, places, headings, variances)
+        return Local(np.array([total]), slopes.sum(axis=0)[None], curvature[None])
 
     def score_for(self, wandering: Model) -> float:
         """Of a model with one more noise, at its last axis, which is 0 so far."""
@@ -170,7 +172,7 @@ class _Group:
         covariance = np.linalg.inv(information.sum(axis=0) + FLAT * np.eye(slopes.shape[1]))
         return covariance[0] @ slopes.sum(axis=0) / np.sqrt(covariance[0, 0])
 
-    def _of_people(self, places: np.ndarray, shared: np.ndarray) -> Local:
+    def of_people(self, places: np.ndarray, shared: np.ndarray) -> Local:
         """Each person's log density, over their own axes and then the group's."""
         shapes = np.tile(shared[: len(shared) - len(self.axes)], (len(places), 1))
         local = with_prior(self.whole, self.prior(shared)).local(np.hstack([places, shapes]))
