@@ -38,6 +38,7 @@ nav:
       - analyze.md
       - measured.md
       - fitting.md
+      - noise.md
       - groups.md
       - cluster.md
   - Learners:

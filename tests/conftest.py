@@ -29,6 +29,17 @@ def data():
     return SHARED_DATA
 
 
+@pytest.fixture(scope="module")
+def simple_noise():
+    """For a module about the textbook likelihood, or about nothing that noise bears on."""
+    import motorlearn as ml
+
+    with pytest.MonkeyPatch.context() as patch:
+        for function in (ml.fit, ml.league):
+            patch.setitem(function.__kwdefaults__, "noise", "simple")
+        yield
+
+
 @pytest.fixture
 def few_resamples(monkeypatch):
     monkeypatch.setattr("motorlearn.inference.intervals.bootstrap.RESAMPLES", 20)

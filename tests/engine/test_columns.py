@@ -8,6 +8,8 @@ import motorlearn as ml
 from motorlearn.engine.columns import input_of, layout_of, obstacle
 from motorlearn.models import Model, rate
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 
 def reading(gate, **more):
     def update(p, state, error, trial, noise):

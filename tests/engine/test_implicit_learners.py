@@ -13,6 +13,8 @@ from motorlearn.engine.columns import suited
 from motorlearn.inference.groups.mean_curve import GroupMean
 from motorlearn.inference.simulation import values_for
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 # Schedules are padded to this length, so that a learner is compiled once.
 LENGTH = 208
 

@@ -13,6 +13,8 @@ import motorlearn as ml
 from motorlearn.models import bayesian_learner
 from motorlearn.models.catalogue import BY_NAME
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 
 def clamp(size, trials):
     return pd.DataFrame({"perturbation": [0] * trials, "feedback": "clamp", "clamp_error": size})

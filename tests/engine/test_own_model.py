@@ -19,6 +19,8 @@ from motorlearn.models import Model
 from motorlearn.models import rate
 from motorlearn.models import retention
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 def update(p, state, error, trial, noise):
     return {"x": p["retention"] * state["x"] + p["rate"] * error + noise["x"]}
 

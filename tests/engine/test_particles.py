@@ -16,6 +16,8 @@ from motorlearn.inference.intervals.uncertainty import CUT_OFF
 from motorlearn.models.catalogue import BY_NAME
 from motorlearn.models.wrappers.target_bias import with_target_bias
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 ONE_RATE = BY_NAME["single-rate"]
 VALUES = {"retention": 0.9, "rate": 0.3, "planning_sd": 0.8, "execution_sd": 2, "bias": 0}
 SCHEDULE = pd.DataFrame({"perturbation": ([0] * 8 + [10] * 24) * 3})

@@ -16,6 +16,8 @@ from motorlearn.inference.optimize.constraints import Constraints
 from motorlearn.inference.spec import FitSpec
 from motorlearn.models.catalogue import BY_NAME
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 
 @pytest.fixture(scope="module")
 def person():

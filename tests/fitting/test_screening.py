@@ -9,6 +9,8 @@ import motorlearn as ml
 from motorlearn.inference.screening.sign import check_sign
 from motorlearn.trials.prepare.outliers import exclude_wild_reaches, wild_reaches
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 
 @pytest.mark.parametrize("trials", [(100, 300), (41, 242), (0, 399), (150, 151)])
 def test_two_wild_reaches_move_no_estimate(trials):

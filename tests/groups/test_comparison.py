@@ -9,6 +9,8 @@ from motorlearn.inference.compare.ranking import compare, random_effects, ranked
 from motorlearn.inference.tables import criteria
 from motorlearn.results.fit_findings import held_out, ranking
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 
 def test_with_decisive_evidence_model_selection_has_a_closed_form():
     evidence = np.repeat([[0, -100.0], [-100, 0]], [9, 3], axis=0)

@@ -15,6 +15,8 @@ from motorlearn.inference.optimize.constraints import Constraints
 from motorlearn.models.catalogue import BY_NAME
 from motorlearn.models.wrappers.varying import varying
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 SCHEDULE = pd.DataFrame({"perturbation": np.repeat([0, 30, 0], [16, 64, 48])})
 
 

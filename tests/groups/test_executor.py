@@ -9,6 +9,8 @@ from helpers import two_rate_people
 
 import motorlearn as ml
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 
 def test_a_cluster_gives_the_same_numbers_though_a_worker_is_stopped():
     from distributed import Client, LocalCluster

@@ -9,6 +9,8 @@ from motorlearn.inference.groups import hierarchy, population
 from motorlearn.inference.optimize.constraints import Constraints
 from motorlearn.models.catalogue import BY_NAME
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 HELD = {"planning_sd": 0.0, "execution_sd": 3.0}
 AGES = np.array([20, 30, 35, 45, 50, 70])
 RATES = [0.1, 0.16, 0.13, 0.3, 0.24, 0.38]

@@ -15,6 +15,8 @@ from motorlearn.inference.league.scores import next_trial_logp, standings
 from motorlearn.inference.league.study import others_mean, prepared
 from motorlearn.models.catalogue import BY_NAME
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 MODELS = ["single-rate", "saturating"]
 TRUTH = {"retention": 0.95, "rate": 0.25, "cap": 6, "planning_sd": 0.1, "execution_sd": 1.5}
 

@@ -19,6 +19,8 @@ from motorlearn.models.catalogue import BY_NAME
 from motorlearn.models.wrappers.varying import varying, weight_columns
 from motorlearn.results.fit_options import FitOptions
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 ENDS = ["slope", "lower", "upper"]
 
 

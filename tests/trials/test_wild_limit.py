@@ -4,6 +4,8 @@ import pytest
 
 import motorlearn as ml
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 
 @pytest.fixture(scope="module")
 def people():

@@ -112,7 +112,7 @@ def _first_effects(model: Model, params: Values, person: TrialArrays) -> kalman.
     first, covariance = kalman.start(model, params)
     keeping = replace(model, output=own(model.output), update=update, spread=own(model.spread_of))
     origins = {name: name for name in first} | copies
-    state = {name: first[origin] for name, origin in origins.items()}
+    state: Values = {name: first[origin] for name, origin in origins.items()}
     covariance = {i: {j: covariance[origins[i]][origins[j]] for j in origins} for i in origins}
     state, covariance = jax.lax.scan(one_trial, (state, covariance), person)[0]
     covariance = blocks.mirrored(covariance)

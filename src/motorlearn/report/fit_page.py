@@ -34,7 +34,7 @@ def page(result: FitResult) -> Page:
         "Explicit and implicit": _parts(result, parted) if parted else None,
         "Comparison": _comparison(result) if len(result.models) > 1 else None,
         "Estimates": _for_each_model(result, _estimates),
-        "Noise": _noise(result) if result.noise is not None else None,
+        "Noise": _noise(result.noise, result.first) if result.noise is not None else None,
         "Hidden states": _for_each_model(result, _states),
         "Each person": _people(result),
         "Residuals": _residuals(result),
@@ -64,11 +64,11 @@ def _slopes(result: FitResult) -> Iterator[Part]:
     )
 
 
-def _noise(result: FitResult) -> Iterator[Part]:
-    rows = result.noise.query("model == @result.first").drop(columns="model")
+def _noise(noise: pd.DataFrame, model: str) -> Iterator[Part]:
+    rows = noise[noise["model"] == model].drop(columns="model")
     yield Table(
         rows if (rows["group"] != "").any() else rows.drop(columns="group"),
-        f"The shape of the noise around {result.first}, with 95% intervals. In the textbook "
+        f"The shape of the noise around {model}, with 95% intervals. In the textbook "
         "likelihood own_share is 1, and there is no correlation, growth, outlier or wander.",
     )
 

@@ -20,6 +20,8 @@ from motorlearn.models.learners.single_rate import single_rate
 from motorlearn.models.wrappers.target_bias import BIASES, with_target_bias
 from motorlearn.trials import mean_table
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 ROTATION = [ml.Phase(name="baseline", trials=32), ml.Phase(name="on", trials=160, perturbation=30)]
 TARGETS = ml.Design(phases=ROTATION, targets=[0, 90, 180, 270])
 
