@@ -62,7 +62,10 @@ def test_triplets_give_the_trace_exactly(channels_only):
         trials["response"] = trials["response"].where(trials["feedback"] == "clamp")
     found = analyze(trials).triplets.sort_values("gap")
     assert found["triplets"].sum() == 69
-    np.testing.assert_allclose(found["sensitivity"], 0.3 * -np.expm1(-np.array(GAPS) / 3.77))
+    wanted = 0.3 * -np.expm1(-np.array(GAPS) / 3.77)
+    np.testing.assert_allclose(found["raw_sensitivity"], wanted)
+    # This one takes its errors from a plain learner, which lacks the trace.
+    np.testing.assert_allclose(found["sensitivity"], wanted, rtol=0.02)
 
 
 def test_triplets_from_a_robot_solve_equation_15():

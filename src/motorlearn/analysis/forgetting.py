@@ -8,6 +8,7 @@ import pandas as pd
 from motorlearn.analysis import group_tests, levels, statistics
 from motorlearn.analysis.group_tests import where
 from motorlearn.analysis.outcome import Outcome, Skipped
+from motorlearn.analysis.residuals import foretold
 from motorlearn.analysis.statistics import TestRow
 from motorlearn.analysis.study import Plain, Study
 from motorlearn.results.result import with_unit
@@ -26,15 +27,20 @@ def forgetting(study: Study, plain: Plain) -> Outcome:
     trials = study.trials
     gap, subject = trials["gap_before"], trials["subject"]
     is_wait = gap >= np.maximum(TIMES_USUAL * gap.groupby(subject).transform("median"), SHORTEST)
-    table = _drops(study, study)[is_wait].dropna(subset="drop")
+    drops = _drops(study)
+    table = drops[is_wait].dropna(subset="drop")
     if table.empty:
         raise Skipped(
             f"it needs a gap of {SHORTEST} s and {TIMES_USUAL} times the usual one, between two "
             "measured trials of one kind, while people are adapted"
         )
     learner = plain("ignores time")
+    curve = learner.trials["response"]
+    is_usual = drops["drop"].notna() & ~is_wait
+    expected = curve + foretold(trials, trials["response"] - curve, is_usual)
+    plain_drop = table["before"] - expected * table.pop("way")
     table = trials.loc[table.index, ["subject", "group", "trial"]].assign(
-        gap=gap, wait=_lengths(gap[table.index]), **table, plain_drop=_drops(study, learner)["drop"]
+        gap=gap, wait=_lengths(gap[table.index]), **table, plain_drop=plain_drop
     )
     table["corrected"] = table["drop"] - table["plain_drop"]
     raw = _tests(study, table, "drop")
@@ -65,24 +71,26 @@ def forgetting(study: Study, plain: Plain) -> Outcome:
     method = (
         f"Forgetting was the drop from the last response at a target to the first after a wait, in "
         f"{len(table):,} waits of at least {SHORTEST} s and {TIMES_USUAL} times the person's usual "
-        f"gap, less the drop of a {learner.learner} learner. The raw drop had to differ from 0 too."
+        f"gap. It was tested less the drop to the response that a {learner.learner} learner "
+        "foretold, with an autoregression of the person's residuals on trials without a wait. The "
+        "raw drop had to differ from 0 too."
     )
     return Outcome(table, tests, sentences, raw, [method])
 
 
-def _drops(study: Study, answers: Study) -> pd.DataFrame:
+def _drops(study: Study) -> pd.DataFrame:
     """Per trial, in the direction of its exposure; empty unless both trials lie in that one."""
     trials, exposure = study.trials, study.lasting_exposure
     keys = [trials["subject"], exposure]
     way = np.sign(trials["direction"].groupby(keys).transform("sum")).where(exposure > 0)
     # Probes far from the trained target have little to lose.
     is_trained = (trials["direction"] != 0).groupby([*keys, trials["target"]]).transform("any")
-    after = answers.trials["response"].where(is_trained) * way
+    after = trials["response"].where(is_trained) * way
     visits = trials[["feedback"]].assign(after=after)[~trials["is_direct"]]
     last = visits.groupby([*keys, trials["target"]]).shift().reindex(trials.index)
     # A reach with a cursor may differ from one without, however short the wait between them.
     before = last["after"].where(last["feedback"] == trials["feedback"])
-    return pd.DataFrame({"before": before, "after": after, "drop": before - after}, trials.index)
+    return pd.DataFrame({"before": before, "after": after, "drop": before - after, "way": way})
 
 
 def _lengths(gaps: pd.Series) -> pd.Series:

@@ -16,6 +16,7 @@ from statsmodels.stats.sandwich_covariance import cov_cluster, cov_cluster_2grou
 
 from motorlearn.analysis import statistics
 from motorlearn.analysis.outcome import Outcome, Skipped
+from motorlearn.analysis.residuals import foretold
 from motorlearn.analysis.statistics import FEWEST_PEOPLE, TestRow
 from motorlearn.analysis.study import Plain, Study, nominal
 
@@ -48,8 +49,10 @@ def sensitivity(study: Study, plain: Plain) -> Outcome:
         raise Skipped("it needs gaps that change from trial to trial, and not only between sets")
 
     learner = plain("ignores time")
-    expected = _change(_visits(learner, unforeseen))
-    rows = rows.assign(corrected=rows["change"] - expected)
+    visits = _visits(study, unforeseen)
+    residual = visits["response"] - _visits(learner, unforeseen)["response"]
+    beyond = residual - foretold(visits, residual)
+    rows = rows.assign(corrected=beyond.groupby([visits["subject"], visits["target"]]).shift(-1))
     surprise = rows["surprise"]
     trends = doublings.mul(surprise, axis=0)
     others = rows.filter(like="other_").assign(constant=1.0).join(doublings.add_prefix("gap_"))
@@ -73,11 +76,15 @@ def sensitivity(study: Study, plain: Plain) -> Outcome:
     columns = ["side", "gap", "sensitivity", "lower", "upper", "plain_sensitivity", "corrected"]
     sentences = [_sentence(test) for test in tests]
     method = (
-        "The change of response by the next visit to a target"
-        + f", less that of a {learner.learner} learner," * bool(tests)
-        + " was regressed on the unforeseen part of the perturbation and its products with the "
-        "logarithms of the gaps, with errors clustered by person and by trial."
+        "The change of response by the next visit to a target was regressed on the unforeseen part "
+        "of the perturbation and its products with the logarithms of the gaps, with errors "
+        "clustered by person and by trial."
     )
+    if tests:
+        method += (
+            f" It was tested less the change that a {learner.learner} learner foretold, with an "
+            "autoregression of the person's residuals."
+        )
     untested = [f"The mean sensitivity to an error is {mean:.3g}."]
     return Outcome(table[columns], tests, sentences or untested, raw, [method])
 
@@ -90,10 +97,6 @@ def _visits(study: Study, surprise: pd.Series) -> pd.DataFrame:
     return rows[rows["teaches"] | rows["response"].notna()]
 
 
-def _change(rows: pd.DataFrame) -> pd.Series:
-    return rows.groupby(["subject", "target"])["response"].shift(-1) - rows["response"]
-
-
 def _changes(study: Study, surprise: pd.Series) -> pd.DataFrame:
     """The trials with a `surprise` and a `change`, and what else happened before the next visit."""
     rows = _visits(study, surprise)
@@ -102,7 +105,7 @@ def _changes(study: Study, surprise: pd.Series) -> pd.DataFrame:
     def at_next_visit(values: pd.Series) -> pd.Series:
         return values.groupby(visit).shift(-1)
 
-    rows["change"] = _change(rows)
+    rows["change"] = at_next_visit(rows["response"]) - rows["response"]
     # Surprises at other targets in between generalise to this one, by any smooth function of angle.
     surprises, angle = rows["surprise"].fillna(0), np.radians(rows["target"])
     for harmonic in range(HARMONICS + 1):

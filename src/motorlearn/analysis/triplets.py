@@ -5,6 +5,7 @@ import pandas as pd
 
 from motorlearn.analysis import statistics
 from motorlearn.analysis.outcome import Outcome, Skipped
+from motorlearn.analysis.residuals import foretold
 from motorlearn.analysis.statistics import TestRow
 from motorlearn.analysis.study import Plain, Study, nominal
 
@@ -32,31 +33,49 @@ def triplets(study: Study, plain: Plain) -> Outcome:
             f"it needs {FEWEST} triplets a person: a measured channel or no-feedback trial, a "
             "perturbed trial and another such probe, in a row at one target"
         )
+    found["raw_sensitivity"] = _slopes(found, found["change"])[0]
+    methods = [METHOD]
+    is_measured = (found["feedback"] == "normal") & found["response"].notna()
+    if is_measured.any() and not _is_robot(study):
+        # People learn little from their own noise, which would only flatten the slope.
+        learner = plain("ignores time")
+        error = (found["drive"] - learner.trials["response"])[found.index].where(is_measured)
+        found = found.assign(
+            taught=error.fillna(found["taught"]), guide=error.fillna(found["guide"])
+        )
+        methods.append(
+            f"That error was taken from a {learner.learner} learner, so that it held none of the "
+            "person's noise."
+        )
     found["sensitivity"], parts = _slopes(found, found["change"])
-    table = found.drop_duplicates("cell")[[*CELL, "triplets", "sensitivity"]].assign(unit=unit)
+    table = found.drop_duplicates("cell")[[*CELL, "triplets", "sensitivity"]]
+    table = table.assign(unit=unit, raw_sensitivity=found["raw_sensitivity"])
     if table["gap"].nunique() < 2:
         cells = table.set_index("subject")[["sensitivity"]].rename_axis(columns="value")
         parts = parts.assign(value="sensitivity")
         tests = statistics.contrast("sensitivity", cells, np.ones(1), parts)
         sentence = f"Triplet sensitivity is {table['sensitivity'].mean():.3g} {unit}"
         sentence += "".join(f" ({test})" for test in tests) + "."
-        raw = statistics.t_test("sensitivity", table["sensitivity"])
-        return Outcome(table, tests, [sentence], raw, [METHOD])
+        raw = statistics.t_test("sensitivity", table["raw_sensitivity"])
+        return Outcome(table, statistics.judged(tests, "zero", raw), [sentence], raw, methods)
 
     learner = plain("ignores time")
-    corrected, parts = _slopes(found, found["change"] - _change(learner)[found.index])
+    corrected, parts = _slopes(found, _beyond(study, learner)[found.index])
     table = table.assign(plain_sensitivity=table["sensitivity"] - corrected, corrected=corrected)
     raw_cells, cells = (
-        table.pivot(index="subject", columns="gap", values=c) for c in ("sensitivity", "corrected")
+        table.pivot(index="subject", columns="gap", values=column)
+        for column in ("raw_sensitivity", "corrected")
     )
     raw = _tests(raw_cells, None)
     tests = statistics.judged(_tests(cells, parts), learner.learner, raw)
-    method = (
-        f"Its dependence on the gap after the error was tested less that of a {learner.learner} "
-        "learner, with errors over people and trials."
-    )
-    sentences = _sentences(raw_cells.mean(), unit, tests)
-    methods = [METHOD, method] if tests else [METHOD]
+    if tests:
+        methods.append(
+            "Its dependence on the gap after the error was tested less that of a "
+            f"{learner.learner} learner, with errors over people and trials."
+        )
+    if tests and not _is_robot(study):
+        methods.append("What the person's earlier residuals foretold was taken off too.")
+    sentences = _sentences(table.groupby("gap")["sensitivity"].mean(), unit, tests)
     return Outcome(table, tests, sentences, raw, methods)
 
 
@@ -72,6 +91,14 @@ def _change(study: Study) -> pd.Series:
     speed = trials["peak_speed"]
     ratio = speed.shift(-1) / speed.shift() if study.has("peak_speed") else 1.0
     return trials["force"].shift(-1) - trials["force"].shift() * ratio
+
+
+def _beyond(study: Study, learner: Study) -> pd.Series:
+    """Per trial, how far that change exceeds the one to expect of a plain learner."""
+    if _is_robot(study):
+        return _change(study) - _change(learner)
+    residual = study.trials["response"] - learner.trials["response"]
+    return (residual - foretold(study.trials, residual)).shift(-1)
 
 
 def _triplets(study: Study) -> tuple[pd.DataFrame, str]:

@@ -234,7 +234,7 @@ def plain_learners(study: Study) -> Plain:
 def _test_table(tests: Mapping[str, Iterable[TestRow]]) -> pd.DataFrame:
     rows = [{"analysis": name, **asdict(test)} for name in tests for test in tests[name]]
     table = pd.DataFrame(rows, columns=TEST_COLUMNS)
-    is_raw = table["judged_against"] == "zero"
+    is_raw = (table["judged_against"] == "zero") & table["raw_estimate"].isna()
     return table.assign(raw_estimate=table["raw_estimate"].mask(is_raw, table["estimate"]))
 
 
