@@ -1,66 +1,162 @@
-"""Correlations across people, between windows, contrasts and columns such as age."""
+"""Correlations across people, between windows, contrasts and columns such as age.
+
+Noise that enters both sides makes a correlation by itself. So two sides that share trials are not
+tested, and two from which one baseline was subtracted each get a part of it for their own.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from motorlearn.analysis import statistics, terms
 from motorlearn.analysis.group_tests import where
 from motorlearn.analysis.outcome import Outcome
+from motorlearn.analysis.statistics import TestRow
 from motorlearn.analysis.study import Study
 from motorlearn.analysis.windows import Window
 from motorlearn.errors import InputError, listing, unknown_name
+from motorlearn.trials.prepare.history import has_been_read_with
+from motorlearn.trials.prepare.steps import subtracted_trials
+
+# Each side's share of the baseline. The middle is left out, since neighbouring trials share noise.
+PART = 1 / 3
+SHARED_TRIALS = (
+    "its two sides share trials, whose noise alone makes a correlation. Use windows that lie "
+    "apart, and in place of late-early ~ early, ask for late ~ early"
+)
+SHARED_BASELINE = (
+    "one baseline was subtracted from both sides, and its noise alone makes a correlation. To give "
+    "each side its own, the table needs two measured baseline trials at each target"
+)
+
+
+class Side(NamedTuple):
+    """A column with one number a person; or a window's series, less that of any second window."""
+
+    windows: Sequence[tuple[Window, str]] = ()
+    column: str = ""
+
+    def values(self, study: Study) -> pd.Series:
+        if self.column:
+            return study.table.groupby("subject", sort=False)[self.column].first()
+        first, *others = (window.values(study, series) for window, series in self.windows)
+        return first - sum(others)
+
+    def measurements(self, study: Study) -> set[tuple[int, bool]]:
+        """Its rows, and whether each is of an aim. All other series of a row are of one reach."""
+        return {
+            (row, series == "aim")
+            for window, series in self.windows
+            for row in window.of(study)[series].dropna().index
+        }
+
+    def holds_baseline(self, study: Study) -> bool:
+        """Not so an aim, or a contrast of two windows at the same targets."""
+        moved = self.values(_less(study, study.trials["target"] + 2)) - self.values(study)
+        return bool((moved.abs() > 1e-6).any())
 
 
 def correlation_tests(study: Study, texts: Sequence[str], known: list[Window]) -> Outcome:
     """Within each group, since a difference between groups would pass for a correlation."""
-    tests, cautions, parts = [], [], []
+    tests, raw, cautions, parts, methods = [], [], [], [], []
     for text in texts:
         names = [name.strip() for name in text.split("~")]
         if len(names) != 2:
             raise InputError(f"The correlation '{text}' needs two names with a ~, as in late~age.")
-        (y, of_y), (x, of_x) = (_values(study, known, name, text) for name in names)
-        both = study.group_of.to_frame().assign(correlation=text, x=x, y=y)
-        parts.append(both.reset_index())
-        for group in study.groups:
-            own = both[both["group"] == group]
-            found = statistics.correlation(text, own["x"], own["y"])
-            tests += [replace(test, group=group) for test in found]
-            if not found:
+        sides = [_side(study, known, name, text) for name in names]
+        y, x = as_given = [side.values(study) for side in sides]
+        raw += _tests(study, text, x, y)
+        apart = _without_shared_noise(study, sides)
+        if isinstance(apart, str):
+            cautions.append(f"{text} was not tested: {apart}.")
+        else:
+            y, x = apart
+            tests += (found := _tests(study, text, x, y))
+            cautions += [
+                f"{text} was not tested{where(group)}: it needs 4 people who differ."
+                for group in study.groups
+                if all(test.group != group for test in found)
+            ]
+            if len(lacking := x.index[x.isna() | y.isna()]):
                 cautions.append(
-                    f"{text} was not tested{where(group)}: it needs 4 people who differ."
+                    f"{text} leaves out {listing(lacking)}, who lack one of its values."
                 )
-        if len(lacking := both.index[x.isna() | y.isna()]):
-            cautions.append(f"{text} leaves out {listing(lacking)}, who lack one of its values.")
-        if of_x & of_y:
-            cautions.append(
-                f"The two sides of {text} share trials, and so their noise. That alone makes a "
-                "correlation, so do not interpret this one."
-            )
-    tests = statistics.holm(tests)
+            if not y.equals(as_given[0]):
+                methods.append(
+                    f"For {text}, the first third of the baseline was subtracted from one side and "
+                    "the last third from the other, so that they shared no noise."
+                )
+        parts.append(study.group_of.to_frame().assign(correlation=text, x=x, y=y).reset_index())
+    tests = statistics.judged(statistics.holm(tests), "zero", raw)
     sentences = [
         f"Across {test.people} people{where(test.group)}, {test.effect} has {test.size}, and a "
         f"slope of {test.estimate:.3g} ({test.interval}; {test})."
         for test in tests
     ]
-    return Outcome(pd.concat(parts), tests, sentences + cautions)
+    return Outcome(pd.concat(parts), tests, sentences + cautions, statistics.holm(raw), methods)
 
 
-def _values(
-    study: Study, known: list[Window], name: str, text: str
-) -> tuple[pd.Series, set[tuple[str, int]]]:
-    """A value per person, and the measurements that it is made of."""
+def _tests(study: Study, text: str, x: pd.Series, y: pd.Series) -> list[TestRow]:
+    return [
+        replace(test, group=group)
+        for group in study.groups
+        for test in statistics.correlation(text, x.where(study.group_of == group), y)
+    ]
+
+
+def _without_shared_noise(study: Study, sides: list[Side]) -> list[pd.Series] | str:
+    """Each side's values; or why they cannot be told apart."""
+    used = [side.measurements(study) for side in sides]
+    if used[0] & used[1]:
+        return SHARED_TRIALS
+    is_subtracted = has_been_read_with(study.table, "subtract_baseline").any()
+    holds = [is_subtracted and side.holds_baseline(study) for side in sides]
+    baseline = subtracted_trials(study.table)
+    if any(holds) and any(baseline[row] for row, is_aim in used[0] | used[1] if not is_aim):
+        return SHARED_TRIALS
+    if not all(holds):
+        return [side.values(study) for side in sides]
+    # The earlier side borders on the baseline's end, so that end must be its own.
+    starts = [min(window.rows.min() for window, _ in side.windows) for side in sides]
+    ends = (True, False) if starts[0] < starts[1] else (False, True)
+    values = [
+        side.values(_less(study, _level(study, baseline, is_last)))
+        for side, is_last in zip(sides, ends, strict=True)
+    ]
+    return values if (values[0] + values[1]).notna().any() else SHARED_BASELINE
+
+
+def _level(study: Study, baseline: pd.Series, is_last: bool) -> pd.Series:
+    """Per trial, the person's mean at its target in the first or the last part of the baseline."""
+    trials = study.trials
+    keys = [trials["subject"], trials["target"]]
+
+    def mean(series: str) -> pd.Series:
+        values = trials[series].where(baseline)
+        count = values.groupby(keys).transform("count")
+        place = trials["trial"].where(values.notna()).groupby(keys).rank(ascending=not is_last)
+        return values.where(place <= np.round(PART * count)).groupby(keys).transform("mean")
+
+    return mean("response").fillna(mean("direct").where(trials["is_direct"]))
+
+
+def _less(study: Study, level: pd.Series) -> Study:
+    moved = study.trials[["response", "direct"]].sub(level, axis=0)
+    return replace(study, trials=study.trials.assign(**moved))
+
+
+def _side(study: Study, known: list[Window], name: str, text: str) -> Side:
     find = partial(terms.term, study, known)
     if found := terms.two_sides(name, find) or ([one] if (one := find(name)) else []):
-        each = [(term.window, term.series or term.window.series(study)[0]) for term in found]
-        first, *others = (window.values(study, series) for window, series in each)
-        return first - sum(others), {(series, row) for w, series in each for row in w.rows.tolist()}
+        return Side([(term.window, term.series or term.window.series(study)[0]) for term in found])
     numbers = study.table.select_dtypes("number").groupby(study.table["subject"], sort=False)
     steady = list(numbers.nunique().max().loc[lambda counts: counts == 1].index)
     if (column := terms.among(name, steady)) is None:
         choices = [*(window.name for window in known), *steady]
         problem = unknown_name("window, or column with one number a person,", name, choices)
         raise InputError(f"The correlation '{text}': {problem}")
-    return numbers[column].first(), set()
+    return Side(column=column)

@@ -1,6 +1,7 @@
 """What studies do to responses before fitting. Each step gives the table and a sentence."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from motorlearn.errors import InputError, listing, option, unknown_name
 from motorlearn.trials.io.vocabularies import check_error_sign
 from motorlearn.trials.names import FORCE_FIELD, READ_WITH, matches
+from motorlearn.trials.prepare.history import SEPARATOR
 from motorlearn.trials.prepare.means import DRIVES, SIGNED, drive, first_push, goal
 from motorlearn.trials.prepare.outliers import BEYOND, wild_reaches
 from motorlearn.trials.sessions import session_columns, starts_session
@@ -109,6 +111,21 @@ def less_baseline(table: pd.DataFrame, baseline: Baseline, keep_outliers: bool) 
     each = " to each target" if "target" in table else ""
     note = f"Each person's mean response{each} in the baseline ({which}) was subtracted"
     return table.assign(response=table["response"] - level), note + _leaving_out(wild)
+
+
+def subtracted_trials(table: pd.DataFrame) -> pd.Series:
+    """True for the rows of a baseline that `read` subtracted, if the table still has them."""
+    chosen = pd.Series(False, table.index)
+    for history, rows in table.groupby(READ_WITH) if READ_WITH in table else ():
+        options = dict(entry.partition("=")[::2] for entry in str(history).split(SEPARATOR))
+        if "subtract_baseline" not in options:
+            continue
+        if "cycle_means" in list(options)[list(options).index("subtract_baseline") :]:
+            # The baseline was named in single trials, so a cycle goes by its last one.
+            rows = rows.assign(trial=rows["trial"] * int(options["cycle_means"]))
+        with suppress(InputError):
+            chosen[rows.index] = _baseline_trials(rows, options["subtract_baseline"])[0]
+    return chosen
 
 
 def cycle_means(table: pd.DataFrame, size: int, keep_outliers: bool) -> Prepared:
