@@ -34,18 +34,23 @@ def explicit_implicit(study: Study, windows: list[Window], are_asked: bool) -> O
     learned = [w for w in windows if w.name in parts and w.exposures(study).any()]
     sums: list[TestRow] = []
     slopes: list[TestRow] = []
+    raw: list[TestRow] = []
+    implicit = "direct" if study.has("direct") else "total_minus_aim"
+    explicit = "aim" if study.has("aim") else "total_minus_direct"
     # On a steep curve, the two kinds of trial show different moments.
     for window in (w for w in learned if are_asked or not w.name.startswith("early")):
         own, trials = parts[window.name], window.trials(study)
         found = group_tests.in_each(study, f"aim + direct - total in {window.name}", own["excess"])
         sums += [replace(test, trials=trials) for test in found]
+        effect, halves = f"{implicit} ~ {explicit} in {window.name}", _halves(study, window)
         for group in study.groups:
             rows = own[own["group"] == group]
-            found = statistics.correlation(
-                f"direct ~ aim in {window.name}", rows["aim"], rows["direct"]
-            )
+            found = statistics.correlation(effect, rows[explicit], rows[implicit])
+            raw += [replace(test, group=group, trials=trials) for test in found]
+            x, y = (halves[name].loc[rows.index] for name in (explicit, implicit))
+            found = statistics.slope_without_noise(effect, x, y)
             slopes += [replace(test, group=group, trials=trials) for test in found]
-    sums, slopes = statistics.holm(sums), statistics.holm(slopes)
+    sums, slopes = statistics.holm(sums), statistics.judged(statistics.holm(slopes), "zero", raw)
     sentences = [
         _levels(parts[window.name], window.name, group, study.unit)
         for window in learned[::-1]
@@ -53,24 +58,29 @@ def explicit_implicit(study: Study, windows: list[Window], are_asked: bool) -> O
     ]
     sentences = [sentence for sentence in sentences if sentence][:MOST_SENTENCES][::-1]
     sentences += [_adds_up(test, study.unit) for test in sums[-MOST_SENTENCES:]]
+    corrected = {(test.effect, test.group): test for test in slopes}
     sentences += [
-        f"Across people{where(test.group)}, {test.effect} has a slope of {test.estimate:.2f} "
-        f"({test.interval}). Parts that add up to one total would give -1, though noise in the "
-        "aims brings a slope nearer to 0."
-        for test in slopes[-len(study.groups) :][:MOST_SENTENCES]
+        _slope(test, corrected.get((test.effect, test.group)))
+        for test in raw[-len(study.groups) :][:MOST_SENTENCES]
     ]
     if not (study.has("aim") and study.has("direct")):
         sentences.append(
             "Only one part of learning was measured. The other is a difference, which assumes that "
-            "they add up."
+            "they add up, and which gives a slope of -1 wherever people reach the same total."
         )
     elif not sums:
         sentences.append("To check whether the parts add up, name a window that has both kinds.")
     method = "The explicit and implicit parts were each person's means in those windows."
     method += " The response less the aim was taken on the trials that had both." * study.has("aim")
     method += " Their sum was checked on each direct trial and the next with an aim." * bool(sums)
+    if slopes:
+        method += (
+            " The slope of one part on the other was corrected for their noise, which was measured "
+            "by the difference between the first and the second half of each person's trials. Its "
+            "interval was Fieller's."
+        )
     table = pd.concat(own.reset_index() for own in parts.values())
-    return Outcome(table, sums + slopes, sentences, methods=[method])
+    return Outcome(table, sums + slopes, sentences, sums + statistics.holm(raw), [method])
 
 
 def _parts(study: Study, window: Window) -> pd.DataFrame:
@@ -87,6 +97,37 @@ def _parts(study: Study, window: Window) -> pd.DataFrame:
         total_minus_aim=(trials["response"] - trials["aim"]).groupby(trials["subject"]).mean(),
         total_minus_direct=total - direct,
         excess=lambda own: paired.combine_first(own["direct"] - own["total_minus_aim"]),
+    )
+
+
+def _halves(study: Study, window: Window) -> dict[str, pd.DataFrame]:
+    """Each part's means as (person, half). Odd and even trials would share too much noise."""
+    trials = window.of(study)
+
+    def means(values: pd.Series) -> pd.DataFrame:
+        place = trials["trial"].where(values.notna()).groupby(trials["subject"]).rank(pct=True)
+        halves = pd.DataFrame({1: values.where(place <= 0.5), 2: values.where(place > 0.5)})
+        return halves.groupby(trials["subject"]).mean().reindex(study.group_of.index)
+
+    direct = means(trials["direct"])
+    return {
+        "aim": means(trials["aim"]),
+        "direct": direct,
+        "total_minus_aim": means(trials["response"] - trials["aim"]),
+        "total_minus_direct": means(trials["response"]) - direct,
+    }
+
+
+def _slope(raw: TestRow, test: TestRow | None) -> str:
+    lead = f"Across people{where(raw.group)}, {raw.effect}"
+    if test is None:
+        return (
+            f"{lead} has no slope that can be told from noise. That needs people whose explicit "
+            "parts clearly differ, and two trials of each kind in the window."
+        )
+    return (
+        f"{lead} has a slope of {test.estimate:.2f}, corrected for noise ({test.interval}; "
+        f"{raw.estimate:.2f} uncorrected). Parts that add up to one total would give -1."
     )
 
 

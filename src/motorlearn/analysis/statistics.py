@@ -22,6 +22,7 @@ LEVEL = 0.05
 FEWEST_PEOPLE = 3
 BY_TRIAL = ", over people and trials"
 CLUSTER, WELCH, MIXED = "cluster permutation", "Welch's t-test", "mixed ANOVA"
+SPLIT_HALF = "regression, corrected for noise"
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,34 @@ def correlation(effect: str, x: pd.Series, y: pd.Series) -> list[TestRow]:
     test = t_row(effect, len(x), line.slope, max(line.stderr, 1e-100), len(x) - 2, 1, False)
     test = replace(test, test="correlation", effect_size=line.rvalue, effect_size_name="r")
     return [replace(test, effect_size_lower=ends.low, effect_size_upper=ends.high)]
+
+
+def slope_without_noise(effect: str, x: pd.DataFrame, y: pd.DataFrame) -> list[TestRow]:
+    """The slope of y on x across people, from two columns of each that have separate noise.
+
+    Half the difference between the two columns has the noise of their mean, and nothing else. So
+    its covariances are taken off those of the means. The interval is Fieller's, and there is no
+    test if x differs too little beyond its noise for that interval to have ends.
+    """
+    both = pd.concat([x, y], axis=1).dropna().to_numpy()
+    first, second, df = both[:, ::2], both[:, 1::2], len(both) - 2
+    if len(both) <= FEWEST_PEOPLE or not all(map(_varies, (first + second).T)):
+        return []
+    means, noise = np.cov((first + second).T / 2), np.cov((first - second).T / 2)
+    (spread, shared), (_, spread_of_y) = means - noise
+    # The variance of shared - slope·spread is (base + 4·(noise[0, 1] - slope·noise[0, 0])²) / df.
+    base = max(np.linalg.det(means) + np.linalg.det(noise), 1e-20 * np.prod(np.diag(means)))
+    limit = stats.t.isf(LEVEL / 2, df) ** 2 / df
+    square = spread**2 - 4 * limit * noise[0, 0] ** 2
+    if spread <= 0 or square <= 0:
+        return []
+    middle = (shared * spread - 4 * limit * noise[0, 1] * noise[0, 0]) / square
+    at_zero = base + 4 * noise[0, 1] ** 2
+    margin = np.sqrt(max(middle**2 - (shared**2 - limit * at_zero) / square, 0))
+    test = t_row(effect, len(both), shared, np.sqrt(at_zero / df), df, 1, False)
+    r = np.clip(shared / np.sqrt(spread * spread_of_y), -1, 1) if spread_of_y > 0 else np.nan
+    test = replace(test, estimate=shared / spread, lower=middle - margin, upper=middle + margin)
+    return [replace(test, test=SPLIT_HALF, effect_size=r, effect_size_name="r corrected for noise")]
 
 
 def interaction(effect: str, cells: pd.DataFrame, groups: pd.Series) -> list[TestRow]:
