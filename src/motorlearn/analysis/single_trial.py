@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import linalg
 
 from motorlearn.analysis import group_tests, statistics
 from motorlearn.analysis.group_tests import where
@@ -30,17 +30,23 @@ FEWEST_TRIALS = 20
 MOSTLY = 0.6
 # More sizes than this are sorted into bins that are equally full.
 MOST_SIZES, BINS, MOST_CONDITIONS = 25, 8, 24
-# Reaches differ between kinds of trial, before the error can have acted, at this p.
-SELECTED = 0.001
-CELL = ["label", "target_jump", "error"]
+# The weights of the last error in the running means that stand for what earlier errors taught.
+RECENCY = (0.5, 0.1)
+SIZES = ["target_jump", "error"]
+CELL = ["label", *SIZES]
 MOST_SENTENCES = 12
 
 
 def single_trial(study: Study, condition: str | None) -> Outcome:
     """Per person and kind of trial, the mean change. Signs are the table's own."""
     rows = _changes(study, condition)
-    is_selected = _depend_on_the_reach(rows)
-    rows["change"] = rows["raw_change"] - (_return_to_the_mean(rows) if is_selected else 0.0)
+    rows["change"] = rows["raw_change"] - _foretold(rows, _other_errors(study, rows), "raw_change")
+    # A label such as a hit depends on the reach. Errors were imposed, so need no such adjustment.
+    if has_labels := rows["label"].nunique() > 1:
+        back = _foretold(rows, rows[["before", "earlier"]], "change")
+        rows["change"] -= back - back.groupby([rows[n] for n in ("subject", *SIZES)]).transform(
+            "mean"
+        )
     table = rows.groupby(["subject", "group", *CELL], sort=False).agg(
         change=("change", "mean"), n=("change", "size"), raw_change=("raw_change", "mean")
     )
@@ -80,11 +86,15 @@ def single_trial(study: Study, condition: str | None) -> Outcome:
         + " Trials with a target jump were kept apart."
         * bool(rows["target_jump"].any())
     ]
-    methods += [
-        "Responses already differed between the conditions, so changes were adjusted for "
-        "regression to the mean, by a regression within each person on the response and the mean "
-        "of the five before it."
-    ] * is_selected
+    methods.append(
+        "What the errors of other trials added to a change was removed by a regression within each "
+        "person, on running means of their effects."
+    )
+    if has_labels:
+        methods.append(
+            "Differences between conditions were adjusted for regression to the mean, by a "
+            "regression within each person on the response and the mean of the five before it."
+        )
     return Outcome(table[columns], tests + across, sentences, methods=methods)
 
 
@@ -157,29 +167,41 @@ def _in_sizes(values: pd.Series) -> pd.Series:
     return (np.sign(values) * means.map(lambda size: float(f"{size:.3g}"))).fillna(0.0)
 
 
-def _depend_on_the_reach(rows: pd.DataFrame) -> bool:
-    """True if a label, such as a hit, tells how the reach strayed from those before it."""
-    strays = rows["before"] - rows["earlier"]
-    strays -= strays.groupby([rows[name] for name in CELL[1:]]).transform("mean")
-    parts = [own for _, own in strays.groupby([rows[name] for name in CELL])]
-    if rows["label"].nunique() < 2 or not any(own.std() > 0 for own in parts):
-        return False
-    return bool(stats.f_oneway(*parts).pvalue < SELECTED)
+def _other_errors(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
+    """What earlier errors taught, which fades during a change; and those before the next visit.
 
-
-def _return_to_the_mean(rows: pd.DataFrame) -> pd.Series:
-    """The change that the responses before the error foretell, by analysis of covariance.
-
-    It averages 0 at each error. Those were imposed, and adjusting between them would add a bias.
+    In a shuffled block, a large error tends to come among small ones, so these do not average out.
     """
-    names = ["before", "earlier", "raw_change"]
-    within = rows[names] - rows.groupby(["subject", *CELL])[names].transform("mean")
-    parts = []
-    for _, own in within.groupby(rows["subject"]):
-        slopes = np.linalg.lstsq(own[names[:2]], own["raw_change"])[0]
-        parts.append(rows.loc[own.index, names[:2]] @ slopes)
-    foretold = pd.concat(parts)
-    return foretold - foretold.groupby([rows[n] for n in ("subject", *CELL[1:])]).transform("mean")
+    trials = study.trials
+    effect = rows.groupby(["group", *SIZES])["raw_change"].transform("mean")
+    taught = (effect - effect.groupby(rows["subject"]).transform("mean")).reindex(trials.index)
+    taught, visit = taught.fillna(0), trials.groupby(["subject", "target"]).ngroup()
+    place = trials.index.to_series()
+    between = place.groupby(visit).shift(-1) - place - 1
+
+    def so_far(keys: pd.Series, weight: float) -> pd.Series:
+        earlier = taught.groupby(keys).shift(fill_value=0).groupby(keys)
+        return earlier.ewm(alpha=weight, adjust=False).mean().droplevel(0).sort_index()
+
+    columns = []
+    for weight in RECENCY:
+        anywhere = so_far(trials["subject"], weight)
+        left = (1 - weight) ** between * ((1 - weight) * anywhere + weight * taught)
+        columns += [so_far(visit, weight), anywhere, anywhere.groupby(visit).shift(-1) - left]
+    return pd.concat(columns, axis=1, ignore_index=True).loc[rows.index]
+
+
+def _foretold(rows: pd.DataFrame, covariates: pd.DataFrame, column: str) -> pd.Series:
+    """The part of `column` that the covariates foretell, by an ANCOVA within each person."""
+    cell, subject = rows.groupby(["subject", *CELL]).ngroup(), rows["subject"]
+    within = (covariates - covariates.groupby(cell).transform("mean")).to_numpy()
+    unusual = (covariates - covariates.groupby(subject).transform("mean")).to_numpy()
+    values, foretold = rows[column].to_numpy(), np.zeros(len(rows))
+    for own in rows.groupby("subject").indices.values():
+        # Covariates that vary only by rounding have no slope.
+        inverse = linalg.pinv(within[own], atol=1e-6 * np.linalg.norm(unusual[own]) + 1e-12)
+        foretold[own] = unusual[own] @ (inverse @ values[own])
+    return pd.Series(foretold, rows.index)
 
 
 def _in_group(
