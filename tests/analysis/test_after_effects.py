@@ -120,14 +120,15 @@ def test_the_methods_name_only_what_ran():
         assert absent not in methods
 
 
-def test_the_median_time_constant_leaves_out_those_not_identified():
+def test_the_median_time_constant_counts_those_too_slow_to_be_identified():
     trial = np.arange(60)
     curves = [20 * -np.expm1(-trial / time) for time in (4, 5, 6)] + [trial / 3, trial / 4]
     trials = pd.concat(
         pd.DataFrame({"subject": str(n), "perturbation": 30, "response": curve})
         for n, curve in enumerate(curves)
     )
-    assert "5 trials in phase 1 (perturbed, in the 3 of 5" in analyze(trials).findings()[0]
+    said = analyze(trials).findings()[0]
+    assert "6 trials in phase 1 (perturbed, and identified in 3 of these 5" in said
 
 
 @pytest.mark.parametrize(

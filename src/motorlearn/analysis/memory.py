@@ -108,7 +108,8 @@ def spontaneous_recovery(study: Study, plain: Plain) -> Outcome:
         f"{2 * RECOVERY_TRIALS[0]} measured channel or no-feedback trials"
     )
     found = _judged(study, _recovery, lambda: plain("one rate"), "recovery", need, one_tailed=True)
-    found = found._replace(tests=_above_zero_too(found.tests, found.raw_tests))
+    tests = _above_zero_too(found.tests, found.raw_tests)
+    found = found._replace(tests=_not_by_noise(tests, found.table))
     none = "No spontaneous recovery is shown"
     start, later = found.table[["start", "later"]].mean()
     return found.outcome(
@@ -134,6 +135,19 @@ def _above_zero_too(tests: list[TestRow], raw_tests: list[TestRow]) -> list[Test
     least = min((test.p_corrected for test in within), default=1.0)
     between = [test for test in tests if test.effect == "group"]
     return within + [replace(test, p_corrected=max(test.p, least)) for test in between]
+
+
+def _not_by_noise(tests: list[TestRow], table: pd.DataFrame) -> list[TestRow]:
+    """A start counts whenever noise lifts it above zero, so noisy people seem to recover less.
+
+    Groups must therefore also differ when the start counts in everyone, or in no one.
+    """
+    rise = table["later"] - table["start"] * (table["start"].mean() > 0)
+    least = max((t.p for t in statistics.between_groups("", rise, table["group"])), default=1.0)
+    return [
+        replace(test, p_corrected=max(test.p_corrected, least)) if test.effect == "group" else test
+        for test in tests
+    ]
 
 
 def _judged(

@@ -84,7 +84,8 @@ def _sentence(table: pd.DataFrame) -> str:
         known = rows["time_constant"][rows["flag"] == ""]
         value, who = NOT_IDENTIFIED, ""
         if 2 * len(known) >= len(rows):
-            value = f"{known.median():.3g} trials"
-            who = f", in the {len(known)} of {len(rows)} people in whom it is identified"
+            # Noise decides who is identified, and favours those whom it makes seem quick.
+            value = f"{rows['time_constant'].median():.3g} trials"
+            who = f", and identified in {len(known)} of these {len(rows)} people"
         parts.append(f"{value} in phase {number} ({kind}{who * (len(known) < len(rows))})")
     return f"The median time constant is {'; '.join(parts)}."
