@@ -75,20 +75,25 @@ def study(
     return motorlearn.analyze(after(trials, seed) if after else trials).tests
 
 
+def by_family(tests):
+    """For each test or family, named "analysis: effect", whether it was called."""
+    found = {}
+    for test in tests.itertuples():
+        effect = test.effect + ", in any group" * bool(test.group)
+        for pattern, family in FAMILIES.items():
+            effect = re.sub(pattern, family, effect)
+        name = f"{test.analysis.replace('_', ' ')}: {effect}"
+        found[name] = found.get(name, False) or test.p_corrected < 0.05
+    return found
+
+
 def cell(world, wanted, *arguments, present=False, **options):
     """`wanted` is a pattern for the tests that count here, which are named "analysis: effect"."""
     designs, model, *values = arguments
 
     def called(seed):
-        found = {}
-        for test in study(designs, model, seed, *values, **options).itertuples():
-            effect = test.effect + ", in any group" * bool(test.group)
-            for pattern, family in FAMILIES.items():
-                effect = re.sub(pattern, family, effect)
-            name = f"{test.analysis.replace('_', ' ')}: {effect}"
-            if re.search(wanted, name):
-                found[name] = found.get(name, False) or test.p_corrected < 0.05
-        return found
+        found = by_family(study(designs, model, seed, *values, **options))
+        return {name: is_called for name, is_called in found.items() if re.search(wanted, name)}
 
     return Cell(world, called, present)
 

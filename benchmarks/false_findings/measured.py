@@ -77,28 +77,28 @@ def parts(share):
     return simulate
 
 
+AROUND = [0, 30, 60, 90, 120, 150, 180]
+PROBED = Design(
+    phases=phases(
+        {"trials": 42, "targets": AROUND},
+        {"trials": 60, "targets": [90], "perturbation": 30},
+        {"trials": 21, "targets": AROUND, "feedback": "none"},
+    )
+)
+BLOCKS = [{"trials": 12, "perturbation": 30, "pause": pause} for pause in [20, 60] * 4]
+WAITING = Design(gap=3, phases=phases({"trials": 20}, {"trials": 4, "perturbation": 30}, *BLOCKS))
+
+
 def probed(model, values=None):
     """Memory fades over the probes, whose order everyone shares."""
-    around = [0, 30, 60, 90, 120, 150, 180]
-    design = Design(
-        phases=phases(
-            {"trials": 42, "targets": around},
-            {"trials": 60, "targets": [90], "perturbation": 30},
-            {"trials": 21, "targets": around, "feedback": "none"},
-        )
-    )
-    return lambda seed: people(design, model, seed, values, differ=True, bias_sd=1)
+    return lambda seed: people(PROBED, model, seed, values, differ=True, bias_sd=1)
 
 
 def waiting(model, after=None):
     """Waits of 20 and 60 s on the same trials for everyone, from early in learning on."""
-    blocks = [{"trials": 12, "perturbation": 30, "pause": pause} for pause in [20, 60] * 4]
-    design = Design(
-        gap=3, phases=phases({"trials": 20}, {"trials": 4, "perturbation": 30}, *blocks)
-    )
 
     def simulate(seed):
-        trials = people(design, model, seed, differ=True)
+        trials = people(WAITING, model, seed, differ=True)
         return after(trials, seed) if after else trials
 
     return simulate
