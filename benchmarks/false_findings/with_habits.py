@@ -234,7 +234,7 @@ CELLS = [
     ),
     cell(
         "arms that cannot tire, mixed gaps",
-        "fatigue",
+        {"fatigue": "fatigue"},
         Design(
             gap=GAPS,
             targets=FOUR,

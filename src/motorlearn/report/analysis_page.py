@@ -29,8 +29,8 @@ MOST_WINDOWS, MOST_TESTS = 12, 12
 PLAIN = "The plain learner lacks the effect, and had the very same trials."
 RAW = (
     "These are the tests that papers usually report. They compare raw values with zero, so an "
-    "unfinished washout or a shared order of trials can pass for an effect. No finding above "
-    "rests on them alone."
+    "unfinished washout, a shared order of trials or shared noise can pass for an effect. No "
+    "finding above rests on them alone."
 )
 CAPTIONS = {
     "windows": f"The mean in each window, less a baseline only if the methods say so. {PEOPLE}",
