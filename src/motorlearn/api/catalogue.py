@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,11 @@ import pandas as pd
 from motorlearn.api import own_model
 from motorlearn.engine.check import checked
 from motorlearn.engine.columns import has_parts, layout_of, obstacle, suited
-from motorlearn.engine.habits import with_habits
-from motorlearn.errors import InputError, option
+from motorlearn.engine.habits import HABITS, WANDER_SD, with_habits
+from motorlearn.errors import InputError, listing, option
 from motorlearn.experiments.measured import will_be_measured
-from motorlearn.models import Model, Output
+from motorlearn.inference.compare.recovery import Learners
+from motorlearn.models import Layout, Model, Output
 from motorlearn.models.catalogue import BY_NAME, LEARNERS, named, wrapped
 from motorlearn.models.learners.coin.learner import coin, coin_rotation
 from motorlearn.models.parameter import TARGET_BIAS_SD
@@ -161,20 +163,37 @@ def for_simulation(
     fix: Mapping[str, float],
     given: Iterable[str],
     channels_only: bool | None,
-) -> tuple[list[Model], dict[str, float]]:
-    """As `with_biases`, but only if generalisation is in question or their size is `given`.
+    noise: str,
+) -> Learners:
+    """The models to simulate and to fit. People have only the habits that are fixed or `given`.
 
-    Otherwise biases change little, and would make a long study several times as long.
+    Targets have biases and a wander of their own only if generalisation is in question, or if the
+    size of either is given. Otherwise they would make a long study several times as long.
     """
     # A model may choose its filter by how many responses will be measured.
     response = np.where(will_be_measured(table, channels_only), 0.0, np.nan)
     as_measured = table.assign(response=response, excluded=False)
     chosen = choose(models, table, may_explore=reward_zones(table).notna().any())
-    learners = [suited(model, as_measured) for model in chosen]
-    is_given = TARGET_BIAS_SD.name in {*fix, *given}
-    if is_given or any("target" in model.needs for model in learners):
-        return with_biases(learners, table, fix)
-    return learners, dict(fix)
+    plain, asked = [suited(model, as_measured) for model in chosen], {*fix, *given}
+    if has_habits(noise) and (random := [model.name for model in plain if model.is_random]):
+        note = f"All learners had simple noise, since {listing(random)} can have no other."
+        noise, table.attrs["notes"] = "simple", [*table.attrs["notes"], note]
+    is_given = {TARGET_BIAS_SD.name, WANDER_SD.name} & asked
+    if not is_given and not any("target" in model.needs for model in plain):
+        table = table.drop(columns="target", errors="ignore")
+    textbook, layout = with_biases(plain, table, fix)[0], layout_of(table)
+    simulated = [_with_given_habits(model, layout, asked) for model in textbook]
+    fitted, fixed = with_noise(plain, table, fix, noise)
+    return Learners(tuple(textbook), tuple(simulated), tuple(fitted), fixed, noise, layout)
+
+
+def _with_given_habits(model: Model, layout: Layout, given: set[str]) -> Model:
+    """The other habits are held, so that they stay absent where typical values are drawn."""
+    if not {habit.name for habit in HABITS} & (given - set(model.parameter_names)):
+        return model
+    person = with_habits(model, layout)
+    added = (replace(p, held=True) for p in person.parameters[len(model.parameters) :])
+    return replace(person, parameters=(*model.parameters, *added))
 
 
 def _applicable(

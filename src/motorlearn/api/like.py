@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,10 +14,11 @@ from motorlearn.api.fit import fit
 from motorlearn.api.saved_run import SavedRun
 from motorlearn.errors import InputError, listing, option, unknown_name
 from motorlearn.experiments.planning.real_people import EarlierFit, RealPeople, real_people
+from motorlearn.inference.compare.recovery import Learners
 from motorlearn.inference.executor import Executor
 from motorlearn.inference.optimize.constraints import Constraints, require_parameters
-from motorlearn.models import Model
 from motorlearn.results.fit import FitResult
+from motorlearn.results.fit_options import has_habits
 from motorlearn.results.run import Run
 from motorlearn.trials.prepare.means import goal
 from motorlearn.trials.public.lookup import find_dataset, names_dataset
@@ -26,6 +28,7 @@ Like: TypeAlias = FitResult | pd.DataFrame | str | os.PathLike[str]
 ESTIMATES = ("subject", "model", "parameter", "estimate")
 OF_FITS = ("subject", "model", "converged", "waic")
 OF_TRIALS = ("subject", "group", "perturbation", "feedback")
+OF_NOISE = ("model", "group", "parameter", "estimate")
 FILE = "parameters.csv"
 
 
@@ -36,29 +39,36 @@ def learners_like(
     fix: Mapping[str, float],
     parameters: Mapping[str, float],
     channels_only: bool | None,
+    noise: str,
     executor: Executor,
-) -> tuple[list[Model], dict[str, float], RealPeople]:
+) -> tuple[Learners, RealPeople]:
     """As `for_simulation`, with the real people. The table's record gains whose they are."""
     record: Any = "a fit in memory"
+    # A run records the noise that its learners allow, so that one must decide here too.
+    allowed = for_simulation(models, table.copy(), fix, (), channels_only, noise).noise
     if isinstance(like, FitResult):
         earlier = _named(like.run, like.parameters, like.fits, like.predictions, "an earlier fit")
+        earlier = replace(earlier, noise=like.noise)
     elif isinstance(like, pd.DataFrame):
         earlier = EarlierFit("a table of estimates", _checked(like, "the table"))
     elif names_study(like):
         record = find_dataset(os.fspath(like)).name
-        earlier = _fitted_study(record, models, table, fix, executor)
+        earlier = _fitted_study(record, models, table, fix, allowed, executor)
     else:
         path = Path(like) / FILE if Path(like).is_dir() else Path(like)
         earlier, record = _saved(path), str(path)
         table.attrs["files"] = [*table.attrs["files"], record]
     given = [*parameters, *earlier.parameters["parameter"].unique()]
-    learners, fixed = for_simulation(models, table, fix, given, channels_only)
-    Constraints(fixed).check(learners)
-    require_parameters(parameters, learners)
-    people = real_people(earlier, learners, table, {**fixed, **parameters})
+    if earlier.noise is not None:
+        given += list(earlier.noise["parameter"].unique())
+    learners = for_simulation(models, table, fix, given, channels_only, noise)
+    Constraints(learners.fix).check(learners.fitted)
+    require_parameters(parameters, learners.simulated)
+    is_corrected = has_habits(allowed)  # with simple noise, older runs repeat
+    people = real_people(earlier, learners.simulated, table, {**fix, **parameters}, is_corrected)
     table.attrs["options"] = table.attrs["options"] | {"like": record}
     table.attrs["notes"] = list(dict.fromkeys([*table.attrs["notes"], *people.notes]))
-    return learners, people.held | fixed, people
+    return replace(learners, fix={**people.held, **learners.fix}), people
 
 
 def names_study(like: str | os.PathLike[str]) -> bool:
@@ -67,7 +77,12 @@ def names_study(like: str | os.PathLike[str]) -> bool:
 
 
 def _fitted_study(
-    name: str, models: Models, schedule: pd.DataFrame, fix: Mapping[str, float], executor: Executor
+    name: str,
+    models: Models,
+    schedule: pd.DataFrame,
+    fix: Mapping[str, float],
+    noise: str,
+    executor: Executor,
 ) -> EarlierFit:
     trials = datasets.load(name)
     is_perturbed = (goal(trials) != 0).groupby(trials["subject"]).transform("any")
@@ -79,14 +94,16 @@ def _fitted_study(
         # A value in the response's unit is given in the schedule's, which may not be the study's.
         unitless = [p.name for p in model.parameters if not p.in_response_units]
         held = {name: value for name, value in fix.items() if name in unitless}
-        results.append(fit(trials, model, fix=held, mean=False, executor=executor))
+        results.append(fit(trials, model, fix=held, mean=False, noise=noise, executor=executor))
     notes = [find_dataset(name).credit]
     notes += [f"Left out, since they were never perturbed: {listing(controls)}."] * bool(
         len(controls)
     )
     parameters = pd.concat([result.parameters for result in results], ignore_index=True)
     fits = pd.concat([result.fits for result in results], ignore_index=True)
-    return EarlierFit(f"the study {name}", parameters, fits, trials, results[0].run, notes)
+    found = [result.noise for result in results if result.noise is not None]
+    shapes = pd.concat(found, ignore_index=True) if found else None
+    return EarlierFit(f"the study {name}", parameters, fits, trials, results[0].run, notes, shapes)
 
 
 def _saved(path: Path) -> EarlierFit:
@@ -98,14 +115,17 @@ def _saved(path: Path) -> EarlierFit:
             f"{option('like')}: {path} does not exist. Give a fit's folder, or the name of a "
             f"public study. {problem}"
         )
-    parameters = _checked(_columns(path, (*ESTIMATES, "flag")), str(path))
+    parameters = _checked(_columns(path, (*ESTIMATES, "lower", "upper", "flag")), str(path))
     beside = [path.with_name(name) for name in ("run.json", "fits.csv", "predictions.csv")]
     if path.name != FILE or not all(file.is_file() for file in beside):
         return EarlierFit(f"the estimates {path}", parameters)
     saved = SavedRun.at(path.parent)
     assert saved is not None
     fits, trials = _columns(beside[1], OF_FITS), _columns(beside[2], OF_TRIALS)
-    return _named(saved.run, parameters, fits, trials, f"the fit '{path.parent}'")
+    earlier = _named(saved.run, parameters, fits, trials, f"the fit '{path.parent}'")
+    if "noise.csv" not in saved.outputs:
+        return earlier
+    return replace(earlier, noise=_columns(path.with_name("noise.csv"), OF_NOISE))
 
 
 def _named(

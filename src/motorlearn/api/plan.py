@@ -60,6 +60,7 @@ def plan(
     ranges: Mapping[str, tuple[float, float]] | None = None,
     fix: Mapping[str, float] | None = None,
     channels_only: bool | None = None,
+    noise: str = "habits",
     power: float = 0.8,
     most_people: int = 100,
     candidates: int = 360,
@@ -86,14 +87,15 @@ def plan(
         cycle_length: As for `analyze`.
         bin_size: Trials per bin of the learning index.
         like: A public study's name; or an earlier fit, its folder or its `parameters` table. True
-            values are then the estimates of its people, who are drawn with replacement.
+            values and habits are then those of its people, who are drawn with replacement.
         vary: What the search may change, with its range: {"B.trials": (100, 600), "gap": (2, 30)}.
         minutes: The longest that one person may take. By default, as long as the design does.
-        parameters: True values that everyone shares.
+        parameters: True values that everyone shares. People have only the habits that are given.
         ranges: True ranges over people, in place of the model's typical ones.
         fix: Values that the fits hold. They are the true ones too, unless set otherwise.
         channels_only: True if responses are measured on channel and clamp trials alone, and False
             if on every trial. By default, on those where `measure` would give one.
+        noise: What the fits assume, as in `fit`: "habits" or "simple".
         power: The chance of the right conclusion that is wanted.
         most_people: The largest study to consider; for a difference, per group.
         candidates: About how many designs the search tries.
@@ -118,28 +120,28 @@ def plan(
     given = [*(parameters or {}), *(ranges or {})]
     # The goal is checked before a study's people are fitted, which takes a while.
     chosen = table if like is None else table.copy()
-    learners, fixed = for_simulation(models, chosen, fix or {}, given, channels_only)
+    learners = for_simulation(models, chosen, fix or {}, given, channels_only, noise)
+    plain = learners.textbook
     if questions:
-        parameter, shift = _goal_of_tests(learners, bool(estimate or vary), difference or {})
+        parameter, shift = _goal_of_tests(plain, bool(estimate or vary), difference or {})
     else:
-        for learner in learners:
+        for learner in plain:
             refuse_random(learner, "the many fits of a plan")
-        parameter, shift = _goal(len(learners), estimate, difference or {})
+        parameter, shift = _goal(len(plain), estimate, difference or {})
     if like is not None:
         if ranges:
             raise InputError(
                 f"{option('like')} and {option('ranges')} both say how people differ. Give one."
             )
-        learners, fixed, real = learners_like(
-            like, models, table, fix or {}, parameters or {}, channels_only, executor
+        learners, real = learners_like(
+            like, models, table, fix or {}, parameters or {}, channels_only, noise, executor
         )
     scenario = Scenario(
-        tuple(learners),
+        learners,
         layout_of(table),
         expected_scatter(table),
         dict(parameters or {}),
         dict(ranges or {}),
-        fixed,
         channels_only,
         seed,
         real.values if real else {},
@@ -151,7 +153,7 @@ def plan(
         scenario.require_usable(table)
     freedom = _freedom(original, vary or {}, minutes)
     options = {
-        "models": [learner.name for learner in learners],
+        "models": [learner.name for learner in plain],
         "estimate": estimate,
         "difference": dict(difference or {}),
         **asdict(questions),
@@ -162,6 +164,7 @@ def plan(
         "ranges": scenario.ranges,
         "fix": dict(fix or {}),
         "channels_only": channels_only,
+        "noise": learners.noise,
         **effort,
     }
     table.attrs["notes"] = [
@@ -214,7 +217,7 @@ def plan(
         trials=trials,
         design=as_toml(proposed) if proposed else None,
         parameter=parameter,
-        logarithmic=any(p.name == parameter and p.is_logarithmic for p in learners[0].parameters),
+        logarithmic=any(p.name == parameter and p.is_logarithmic for p in plain[0].parameters),
     )
 
 
@@ -294,6 +297,7 @@ def _freedom(
 def _search(
     scenario: Scenario, freedom: Freedom, parameter: str | None, candidates: int, executor: Executor
 ) -> tuple[Design, pd.DataFrame]:
+    scenario = scenario.with_simple_noise()  # only the fresh people judge the winner
     criterion = (
         ExpectedError(scenario, parameter)
         if parameter

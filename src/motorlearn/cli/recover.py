@@ -23,6 +23,7 @@ def recover(
     like: Like = None,
     fix: options.Fix = None,
     channels_only: ChannelsOnly = None,
+    noise: options.Noise = "habits",
     seed: options.Seed = 0,
     scheduler: options.Scheduler = None,
 ) -> None:
@@ -37,6 +38,7 @@ def recover(
         like=like,
         fix=options.assignments("--fix", fix),
         channels_only=channels_only,
+        noise=noise,
         subjects=subjects,
         seed=seed,
     )

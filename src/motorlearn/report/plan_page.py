@@ -174,12 +174,17 @@ def _methods(result: PlanResult) -> Iterator[Part]:
         + " Responses were measured on channel and clamp trials only."
         * bool(options["channels_only"])
     )
+    has_habits = options.get("noise") == "habits" and not result.is_model_free
+    if has_habits:
+        yield "The fits allowed for habits of noise, whose shapes were estimated in each study."
     if result.design:
         criterion = (
             "the standard error that the Fisher information predicts"
             if result.parameter
             else "an approximate chance that BIC prefers a wrong model"
         )
+        if has_habits:
+            criterion += " under simple noise"
         yield (
             f"Differential evolution and a pattern search scored {len(result.search) - 1:,} "
             f"designs of at most {options['minutes']:,.1f} minutes by {criterion}. The best was "
@@ -206,4 +211,6 @@ def _methods(result: PlanResult) -> Iterator[Part]:
             "A study succeeded if the true model led the summed BIC by at least 6, with a "
             "protected exceedance probability of at least 0.95."
         )
+        if result.people.columns.str.startswith("lead_").any():
+            yield "Some model also had to lead noise without any learning by 6 in summed AIC."
     yield Table(result.assumptions, "True values; for a difference, those of the first group.")

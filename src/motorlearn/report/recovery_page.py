@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from motorlearn.report.page import Page, Part, Picture, Table
 from motorlearn.report.style import WIDTH, legend_above, log_scale, panels
 from motorlearn.results.fit import ModelCard
+from motorlearn.results.fit_findings import CLEAR_LEAD
 from motorlearn.results.recovery import RecoveryResult
 
 
@@ -23,9 +24,9 @@ def page(result: RecoveryResult) -> Page:
 
 
 def _models(result: RecoveryResult) -> Iterator[Part]:
-    names = list(result.models)
+    names, outcomes = list(result.models), list(result.confusion["chosen"].unique())
     shares = result.confusion.pivot(index="generated", columns="chosen", values="share")
-    shares = shares.loc[names, names].to_numpy()
+    shares = shares.loc[names, outcomes].to_numpy()
     figure = Figure(figsize=(WIDTH, 1.8 + 0.5 * len(names)), layout="constrained")
     axes = figure.subplots()
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect=0.6)
@@ -33,9 +34,9 @@ def _models(result: RecoveryResult) -> Iterator[Part]:
         for column, share in enumerate(of_row):
             colour = "white" if share > 0.6 else "black"
             axes.text(column, row, f"{share:.0%}", ha="center", va="center", color=colour)
-    axes.set_xticks(range(len(names)), names, rotation=30, ha="right")
+    axes.set_xticks(range(len(outcomes)), outcomes, rotation=30, ha="right")
     axes.set_yticks(range(len(names)), names)
-    axes.set(xlabel="Chosen by BIC", ylabel="Simulated from")
+    axes.set(xlabel="Chosen", ylabel="Simulated from")
     yield Picture(
         "confusion", figure, "Which model is chosen for one person; each row adds to 100%."
     )
@@ -95,3 +96,13 @@ def _methods(result: RecoveryResult) -> Iterator[Part]:
         "every person by maximum likelihood, with profile-likelihood intervals for the true one, "
         "and the lowest BIC was chosen."
     )
+    if options.get("noise") == "habits":
+        yield (
+            "The fits allowed for habits of noise, whose shapes were estimated from all the people "
+            "of one model together."
+        )
+    if "lead_over_no_learning" in result.fits:
+        yield (
+            f"No model was chosen for a person unless some model's AIC lay at least {CLEAR_LEAD} "
+            "below that of noise without any learning."
+        )

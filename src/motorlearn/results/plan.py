@@ -51,7 +51,7 @@ class PlanResult(Result):
     def measure(self) -> str:
         """What `error` is in `schedules`."""
         if not self.parameter:
-            return "share of people for whom BIC picks a wrong model"
+            return "share of people for whom the true model is not chosen"
         return f"RMS error of a person's {'ln ' * self.logarithmic}{self.parameter}"
 
     def people_needed(self, schedule: str | None = None) -> int | None:
@@ -171,9 +171,12 @@ class PlanResult(Result):
             if own["sd"] > 0:
                 sentences.append(f"This assumes that people's {self.parameter} runs from {spread}.")
             elif self.run.options["difference"]:
+                remedy = f"give their spread with {option('ranges')}"
+                if self.run.options.get("like"):
+                    remedy += f", in place of {option('like')}"
                 sentences.append(
                     f"Everyone in a group was given the same {self.parameter}. Real people differ, "
-                    f"so you will need more of them: give their spread with {option('ranges')}."
+                    f"so you will need more of them: {remedy}."
                 )
         if self.is_model_free:
             sentences.append(

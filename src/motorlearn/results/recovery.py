@@ -22,6 +22,7 @@ class RecoveryResult(Result):
     Attributes:
         recovery: The generating model's true values, estimates and 95% intervals, per person.
         confusion: The share of each generating model's people for whom BIC chose each model.
+            With habits of noise, "no learning" is chosen where no model clearly beats that.
         fits: Every model's fit to every simulated person.
         models: A description of each model, by name.
     """
@@ -60,8 +61,13 @@ class RecoveryResult(Result):
             error = np.sqrt(right * (1 - right) / people)
             text = f"Of {people} people simulated from {model}, BIC chose it for {right:.0%}"
             text += f" (Monte Carlo error {error:.0%})." if error else "."
-            if right < RELIABLE_SHARE:
-                text += f" It is mistaken mostly for {shares.drop(model).idxmax()}."
+            rivals = shares[list(self.models)].drop(model)
+            none = shares.drop(list(self.models)).sum()
+            if right + none < RELIABLE_SHARE:
+                text += f" It is mistaken mostly for {rivals.idxmax()}."
+            if none:
+                text += f" For {none:.0%} none won, since none did clearly better than noise "
+                text += "without any learning."
             sentences.append(text)
         if self.recovery.empty:
             return [*sentences, *self.run.notes]

@@ -14,7 +14,8 @@ MANY = 50_000
 def check(
     scenario: Scenario, parameter: str | None, difference: float | None, is_fitted: bool = True
 ) -> None:
-    Constraints(fix=scenario.fix).check(scenario.models)
+    constraints = Constraints(fix=scenario.learners.fix)
+    constraints.check(scenario.learners.fitted)
     Constraints(fix=scenario.settings).check(scenario.models)
     for name in scenario.ranges.keys() & scenario.settings.keys():
         raise InputError(f"'{name}' has both a value and a range. Give one of them.")
@@ -23,11 +24,13 @@ def check(
         return
     [model] = scenario.models
     require_parameters([parameter], [model])
-    constraints = Constraints(fix=scenario.fix)
-    fitted = [p.name for p in model.parameters if constraints.is_free(p, "likelihood")]
+    # Habits are no goal: a group shares their shapes, and a fit may leave out the wander.
+    [plain] = scenario.learners.textbook
+    fitted = [p.name for p in plain.parameters if constraints.is_free(p, "likelihood")]
     if is_fitted and parameter not in fitted:
         raise InputError(
-            f"A fit does not estimate '{parameter}'. Choose from: {', '.join(fitted)}."
+            f"A fit does not estimate '{parameter}' in a way that can be planned for. Choose from: "
+            f"{', '.join(fitted)}."
         )
     if difference is None:
         return

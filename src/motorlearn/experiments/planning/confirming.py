@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from motorlearn.experiments.planning.scenario import Scenario, Schedule, on_its_scale
+from motorlearn.experiments.planning.scenario import InTask, Scenario, Schedule, on_its_scale
+from motorlearn.inference.compare import recovery
 from motorlearn.inference.executor import Executor
 from motorlearn.models import Model
 
@@ -25,7 +26,7 @@ def estimates(
 
 
 def choices(scenario: Scenario, schedule: Schedule, count: int, executor: Executor) -> pd.DataFrame:
-    """A row per person: `generated`, `chosen`, `loss` (1 if wrong) and each model's BIC."""
+    """A row per person: `generated`, `chosen`, `loss` (1 if not that), and the models' scores."""
     tasks = [
         (scenario, schedule, model, *batch)
         for model in scenario.models
@@ -34,13 +35,13 @@ def choices(scenario: Scenario, schedule: Schedule, count: int, executor: Execut
     return pd.concat(executor.map("Fitting fresh people", _chosen, tasks), ignore_index=True)
 
 
-def bics(
+def compared(
     scenario: Scenario, schedule: Schedule, truth: Model, count: int, seed: int
 ) -> pd.DataFrame:
-    """Fresh people of one model, with a column of BICs for each model."""
+    """Fresh people of one model, fitted as one study, in the table of `recovery.choices`."""
     people = scenario.simulate(truth, schedule, scenario.draw(truth, count, seed), seed)
-    fits = {m.name: scenario.fit(m, people).fits.set_index("subject") for m in scenario.models}
-    return pd.DataFrame({name: fit["bic"] for name, fit in fits.items()}).fillna(np.inf)
+    fits = pd.concat([scenario.fit(m, people).fits for m in scenario.models], ignore_index=True)
+    return recovery.choices(scenario.learners.leads(people, scenario.layout, fits, InTask()))
 
 
 def errors(losses: dict[str, pd.Series], are_squares: bool, seed: int) -> pd.DataFrame:
@@ -95,7 +96,7 @@ def _estimated(task: tuple[Scenario, Schedule, str, int, int]) -> pd.DataFrame:
 
 def _chosen(task: tuple[Scenario, Schedule, Model, int, int]) -> pd.DataFrame:
     scenario, schedule, truth, first, count = task
-    table = bics(scenario, schedule, truth, count, scenario.seed_for("fresh", truth.name, first))
-    chosen = table.idxmin(axis=1)
-    columns = {"generated": truth.name, "chosen": chosen, "loss": 1.0 * (chosen != truth.name)}
-    return pd.DataFrame(columns).join(table.add_prefix("bic_"))
+    seed = scenario.seed_for("fresh", truth.name, first)
+    table = compared(scenario, schedule, truth, count, seed)
+    table.insert(0, "generated", truth.name)
+    return table.assign(loss=1.0 * (table["chosen"] != truth.name))

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from motorlearn.experiments.planning.confirming import bics, share_interval
+from motorlearn.experiments.planning.confirming import compared, share_interval
 from motorlearn.experiments.planning.scenario import GROUPS, InTask, Scenario, Schedule
 from motorlearn.inference.compare.ranking import random_effects
+from motorlearn.inference.compare.recovery import has_winner
 from motorlearn.inference.executor import Executor
 from motorlearn.inference.groups.covariates import Covariates
 from motorlearn.inference.intervals.bootstrap import FEWEST_PEOPLE, RESAMPLES
@@ -38,7 +39,10 @@ class Test(Protocol):
 
 @dataclass(frozen=True)
 class ModelTest:
-    """The true model wins clearly by summed BIC, and by protected exceedance probability."""
+    """The true model wins clearly by summed BIC, and by protected exceedance probability.
+
+    Where `fit` asks that some learner beats no learning, that is asked too.
+    """
 
     scenario: Scenario
     schedule: Schedule
@@ -46,11 +50,10 @@ class ModelTest:
 
     def curve(self, most: int, power: float, executor: Executor) -> pd.DataFrame:
         names = [model.name for model in self.scenario.models]
-        scores = self.pilot[[f"bic_{name}" for name in names]].to_numpy()
-        pools = [scores[self.pilot["generated"] == name] for name in names]
+        pools = [_scores(self.pilot[self.pilot["generated"] == name]) for name in names]
         rows, people, seed = [], FEWEST_PEOPLE, self.scenario.seed_for("curve")
         while True:
-            tasks = [(pool, true, people, seed) for true, pool in enumerate(pools)]
+            tasks = [(*pool, true, people, seed) for true, pool in enumerate(pools)]
             shares = executor.map(f"Resampling studies of {people}", _resampled, tasks)
             rows += [(name, people, share) for name, share in zip(names, shares, strict=True)]
             last_two_sizes = [share for *_, share in rows[-2 * len(names) :]]
@@ -62,8 +65,8 @@ class ModelTest:
         name, people, _ = task
         true = [model.name for model in self.scenario.models].index(name)
         seed = self.scenario.seed_for("study", *task)
-        table = bics(self.scenario, self.schedule, self.scenario.models[true], people, seed)
-        return verdict(table.to_numpy(), true)
+        table = compared(self.scenario, self.schedule, self.scenario.models[true], people, seed)
+        return verdict(*_scores(table), true)
 
 
 @dataclass(frozen=True)
@@ -135,25 +138,29 @@ def people_needed(
     return table.reindex(columns=columns).astype({"studies": "Int64"})
 
 
-def verdict(bic: np.ndarray, true: int) -> int:
-    """What `fit` concludes from BICs of (person, model)."""
+def verdict(bic: np.ndarray, leads: np.ndarray, true: int) -> int:
+    """What `fit` concludes from BICs, and any leads over no learning, of (person, model)."""
     bic = bic[np.isfinite(bic).all(axis=1)]
     totals = bic.sum(axis=0)
     best, second = np.argsort(totals)[:2]
-    if totals[second] - totals[best] < CLEAR_LEAD:
+    if totals[second] - totals[best] < CLEAR_LEAD or not has_winner(leads):
         return UNDECIDED
     if random_effects(-bic / 2)[1][best] < CLEAR_EXCEEDANCE:
         return UNDECIDED
     return RIGHT if best == true else WRONG
 
 
-def _resampled(task: tuple[np.ndarray, int, int, int]) -> float:
-    pool, true, people, seed = task
+def _scores(people: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    return people.filter(regex="^bic_").to_numpy(), people.filter(regex="^lead_").to_numpy()
+
+
+def _resampled(task: tuple[np.ndarray, np.ndarray, int, int, int]) -> float:
+    bic, leads, true, people, seed = task
     # Each study keeps its people as it grows, which makes the curve smooth.
-    drawn = np.random.default_rng(seed).integers(len(pool), size=(people, PILOT_STUDIES)).T
-    right = [verdict(pool[rows], true) == RIGHT for rows in drawn[:FIRST_LOOK]]
+    drawn = np.random.default_rng(seed).integers(len(bic), size=(people, PILOT_STUDIES)).T
+    right = [verdict(bic[rows], leads[rows], true) == RIGHT for rows in drawn[:FIRST_LOOK]]
     if any(right):  # otherwise this size is far too small, and not worth the time
-        right += [verdict(pool[rows], true) == RIGHT for rows in drawn[FIRST_LOOK:]]
+        right += [verdict(bic[rows], leads[rows], true) == RIGHT for rows in drawn[FIRST_LOOK:]]
     return float(np.mean(right))
 
 

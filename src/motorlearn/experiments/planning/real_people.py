@@ -10,14 +10,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from motorlearn.engine.habits import HABITS, WANDER_SD
 from motorlearn.errors import InputError, listing, option
 from motorlearn.experiments.measured import expected_scatter
+from motorlearn.experiments.planning.spread import with_true_spread
 from motorlearn.inference.groups.pooling import EVERYONE
 from motorlearn.inference.intervals.uncertainty import NOT_IDENTIFIED
 from motorlearn.inference.optimize.constraints import usual_value
 from motorlearn.inference.simulation import values_for
 from motorlearn.models import Model
-from motorlearn.models.parameter import EXECUTION_SD, TARGET_BIAS_SD
+from motorlearn.models.parameter import EXECUTION_SD, PLANNING_SD, TARGET_BIAS_SD
 from motorlearn.results.result import counted, with_unit
 from motorlearn.results.run import Run
 from motorlearn.trials.prepare.means import goal
@@ -36,6 +38,7 @@ class EarlierFit:
         name: Whose people these are, for sentences.
         trials: Their trials, or the fit's `predictions`.
         notes: The credit to the data's authors, and what was done before the fit.
+        noise: Each group's shapes of noise, if the fit had habits.
     """
 
     name: str
@@ -44,6 +47,11 @@ class EarlierFit:
     trials: pd.DataFrame = field(default_factory=pd.DataFrame)
     run: Run = field(default_factory=lambda: Run("fit"))
     notes: Sequence[str] = ()
+    noise: pd.DataFrame | None = None
+
+    @property
+    def is_hierarchical(self) -> bool:
+        return "waic" in self.fits
 
 
 class RealPeople(NamedTuple):
@@ -59,14 +67,21 @@ def real_people(
     models: Sequence[Model],
     schedule: pd.DataFrame,
     settings: Mapping[str, float],
+    is_corrected: bool,
 ) -> RealPeople:
-    """The people in the schedule's unit, but with the values that `settings` gives to everyone."""
+    """The people in the schedule's unit, but with the values that `settings` gives to everyone.
+
+    If `is_corrected`, they have the spread of their true values, and not that of their estimates.
+    """
     _require_same_step(earlier, schedule)
     held: dict[str, float] = {}
+    habits = {habit.name for habit in HABITS}
     values, whose, cautions = {}, [], []
     for model in models:
         own = {name: x for name, x in settings.items() if name in model.parameter_names}
         rows, left_out = _estimates(earlier, model)
+        rows, alike = _corrected(earlier, model, rows, own) if is_corrected else (rows, [])
+        rows, shaped = _with_shapes(earlier, model, rows)
         rows = rows[rows["parameter"].isin(set(model.parameter_names) - set(own))]
         rows, renewed = _without_defaults(earlier, model, rows)
         people = _people(earlier, model, rows, own)
@@ -79,19 +94,19 @@ def real_people(
         held |= {
             p.name: float(people[p.name].iloc[0])
             for p in model.parameters
-            if p.held and p.name not in own and set(people[p.name]) != {usual_value(p)}
+            if p.held and p.name not in {*own, *habits} and set(people[p.name]) != {usual_value(p)}
             if people[p.name].nunique() == 1 and _was_held(rows, p.name)
         }
         whose.append(f"{model.name}: {counted(len(people), 'person', 'people')}")
-        cautions += [*said, *renewed, *left_out, *_unidentified(model, rows)]
+        cautions += [*alike, *shaped, *said, *renewed, *left_out, *_unidentified(model, rows)]
     notes = [
-        f"Each simulated person has all the estimates of one person in {earlier.name} "
+        f"Each simulated person has all the values of one person in {earlier.name} "
         f"({'; '.join(whose)}), drawn with replacement."
         + " Those people were simulated too."
         * earlier.run.simulated,
         *earlier.notes,
         *dict.fromkeys(cautions),
-        *_spread(earlier),
+        *_spread(earlier, is_corrected),
     ]
     if held:
         said = [f"{name} at {value:g}" for name, value in held.items()]
@@ -120,6 +135,53 @@ def _estimates(earlier: EarlierFit, model: Model) -> tuple[pd.DataFrame, list[st
         )
     said = f"Left out, since their fit of {model.name} failed: {listing(failed)}."
     return own, [said] * bool(failed)
+
+
+def _corrected(
+    earlier: EarlierFit, model: Model, rows: pd.DataFrame, settings: Mapping[str, float]
+) -> tuple[pd.DataFrame, list[str]]:
+    """The rows with the true spread, and a sentence about the parameters that are left with none."""
+    if not _is_correctable(earlier):
+        return rows, []
+    # A fit with habits has already drawn each person's drifts towards those of the group.
+    has_prior = earlier.noise is not None and not earlier.is_hierarchical
+    kept = [PLANNING_SD.name, WANDER_SD.name] if has_prior else []
+    true = with_true_spread(model, rows, earlier.is_hierarchical, kept)
+    before, after = (part.groupby("parameter")["estimate"].nunique() for part in (rows, true))
+    alike = [name for name in before.index[(before > 1) & (after == 1)] if name not in settings]
+    if not alike:
+        return true, []
+    return true, [
+        f"In {listing(alike)} of {model.name}, those people's estimates differ no more than their "
+        "errors explain, so everyone was given one value. A larger or longer study might show "
+        "that people do differ."
+    ]
+
+
+def _is_correctable(earlier: EarlierFit) -> bool:
+    """A bare table does not say whether its estimates are shrunk already."""
+    return not earlier.fits.empty and {"lower", "upper"} <= set(earlier.parameters)
+
+
+def _with_shapes(
+    earlier: EarlierFit, model: Model, rows: pd.DataFrame
+) -> tuple[pd.DataFrame, list[str]]:
+    """The rows with each person's group's shapes of noise, and sentences that say so."""
+    if earlier.noise is None or not (is_own := earlier.noise["model"] == model.name).any():
+        return rows, [
+            "Their habits of noise are not known, so the simulated people have textbook noise, "
+            "apart from any habit that was set or is among the estimates."
+        ]
+    shapes = earlier.noise[is_own].pivot(index="group", columns="parameter", values="estimate")
+    labels = earlier.trials.reindex(columns=["subject", "group"]).astype("str").fillna("")
+    subjects = pd.Index(rows["subject"].unique(), name="subject")
+    groups = labels.groupby("subject")["group"].first().reindex(subjects)
+    said = ["They have their group's habits of noise."]
+    if len(shapes) > 1 and not groups.isin(shapes.index).all():
+        said = ["They have the mean of the groups' habits of noise."]
+    own = shapes.reindex(groups).set_axis(subjects).fillna(shapes.mean())
+    added = own.stack().rename("estimate").reset_index().assign(flag="")
+    return pd.concat([rows, added], ignore_index=True), said
 
 
 def _without_defaults(
@@ -275,15 +337,21 @@ def _unidentified(model: Model, rows: pd.DataFrame) -> list[str]:
     ] * bool(len(flagged))
 
 
-def _spread(earlier: EarlierFit) -> list[str]:
+def _spread(earlier: EarlierFit, is_corrected: bool) -> list[str]:
     groups = earlier.trials["group"].nunique() if "group" in earlier.trials else 1
     mixed = [f"Their {groups} groups were taken together, which adds to the spread."] * (groups > 1)
     if earlier.parameters["subject"].nunique() == 1:
         return ["There is one set of estimates, so the simulated people differ only by noise."]
-    if "waic" in earlier.fits:
-        return [*mixed, "Hierarchical estimates are shrunk, and scatter less than people do."]
-    return [
-        *mixed,
-        "Estimates scatter more than people do, since each has its own error. That was not "
-        "corrected, and makes people seem easier to rank, and groups harder to tell apart.",
-    ]
+    if is_corrected and _is_correctable(earlier):
+        how = "widened" if earlier.is_hierarchical else "narrowed"
+        return [*mixed, f"The spread of their estimates was {how} to allow for each one's error."]
+    if earlier.is_hierarchical:
+        said = "Hierarchical estimates are shrunk, and scatter less than people do."
+    else:
+        said = (
+            "Estimates scatter more than people do, since each has its own error. That makes "
+            "people seem easier to rank, and groups harder to tell apart."
+        )
+    if is_corrected:
+        return [*mixed, f"{said} To have the spread corrected, give the whole fit or its folder."]
+    return [*mixed, f"{said} With simple noise, the spread is not corrected."]

@@ -12,10 +12,9 @@ from motorlearn.errors import InputError
 from motorlearn.experiments.design import Design
 from motorlearn.experiments.measured import measured_outputs, remedy_for_few
 from motorlearn.experiments.scheduling import build
-from motorlearn.inference.compare.recovery import plausible_values
+from motorlearn.inference.compare.recovery import Learners, plausible_values
 from motorlearn.inference.each_person import Fitted, fit_people
 from motorlearn.inference.executor import Executor
-from motorlearn.inference.optimize.constraints import Constraints
 from motorlearn.inference.simulation import repeated, simulate_people
 from motorlearn.inference.spec import FitSpec
 from motorlearn.models import Layout, Model, Parameter
@@ -37,22 +36,34 @@ class Scenario:
     """Models and noise suit the original schedule, so all candidates meet the same people.
 
     Attributes:
+        learners: The values that their fits hold are also the truth, unless `settings` or `ranges`
+            has another.
         settings: Values that everyone shares.
         ranges: Replace the parameters' typical ranges.
-        fix: Values that the fit holds; also the truth, unless `settings` or `ranges` has another.
         channels_only: As for `measured_outputs`.
         real: By model, real people as (person, parameter), to draw from in place of the ranges.
     """
 
-    models: tuple[Model, ...]
+    learners: Learners
     layout: Layout
     scatter: float
     settings: Mapping[str, float]
     ranges: Mapping[str, tuple[float, float]]
-    fix: Mapping[str, float]
     channels_only: bool | None
     seed: int
     real: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def models(self) -> tuple[Model, ...]:
+        """Those that simulate the people."""
+        return self.learners.simulated
+
+    def with_simple_noise(self) -> "Scenario":
+        """The same people and fits without habits, which is quicker."""
+        plain = self.learners.textbook
+        learners = replace(self.learners, simulated=plain, fitted=plain, noise="simple")
+        real = {m.name: self.real[m.name][:, : len(m.parameters)] for m in plain if self.real}
+        return replace(self, learners=learners, real=real)
 
     def seed_for(self, *purpose: object) -> int:
         """Another stream for each purpose, so that a confirmation shares nothing with a search."""
@@ -60,8 +71,7 @@ class Scenario:
         return int(np.random.SeedSequence([self.seed, *words]).generate_state(1, np.uint64)[0])
 
     def spec(self, model: Model) -> FitSpec:
-        constraints = Constraints(fix=self.fix)
-        return FitSpec(model, "likelihood", constraints, intervals=False, predictions=False)
+        return self.learners.spec(model.name)
 
     def scales(self, model: Model) -> dict[str, float]:
         """What each parameter's bounds and typical range are multiples of."""
@@ -82,7 +92,8 @@ class Scenario:
             return replace(parameter, typical=(low / scale, high / scale), held=False)
 
         own = {parameter.family for parameter in model.parameters} - set(self.ranges)
-        shared = {name: x for name, x in {**self.fix, **self.settings}.items() if name in own}
+        given = {**self.learners.fix, **self.settings}
+        shared = {name: x for name, x in given.items() if name in own}
         spread = replace(model, parameters=tuple(map(ranged, model.parameters)))
         return plausible_values(spread, count, self.scatter, seed, shared)
 
