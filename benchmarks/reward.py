@@ -1,16 +1,29 @@
 """Which learners change more after a miss than after a reward, as the walkers of Wood et al. do?
 
 Run: python benchmarks/reward.py FOLDER/wood2024/trials.csv [folder for the report]
+Without a table, it asks how often the true learner wins in simulated people.
 """
 
 import sys
 
+import numpy as np
 import pandas as pd
 
 import motorlearn as ml
+from motorlearn.inference.compare.recovery import plausible_values
+from motorlearn.inference.simulation import simulate_people
+from motorlearn.models.catalogue import named
 
 MODELS = ["reward", "reward-roth", "reward-therrien", "use-dependent", "single-rate"]
 REPEATS = 5
+RIVALS = ["reward", "reward-roth", "reward-therrien", "single-rate"]
+SWING = pd.DataFrame(
+    {
+        "perturbation": 6 * np.sin(2 * np.pi * np.arange(400) / 200),
+        "feedback": "none",
+        "reward_zone": 2.0,
+    }
+)
 
 
 def changes(table):
@@ -50,5 +63,31 @@ def main(file, out=None):
         print(f"{model}: expected {expected}, simulated {changes(people)}")
 
 
+def confusion():
+    shares = ml.recover(SWING, RIVALS, subjects=30).confusion
+    print(shares.pivot(index="generated", columns="chosen", values="share").round(2), flush=True)
+
+
+def winners():
+    """What `fit` itself names. Without a cursor, `single-rate` people learn nothing."""
+    for truth, people, studies in (
+        ("single-rate", 15, 6),
+        ("single-rate", 1, 20),
+        ("reward-therrien", 15, 2),
+        ("reward-therrien", 1, 10),
+    ):
+        model, schedule, best = named(truth), ml.simulate(SWING, truth, subjects=people), []
+        for seed in range(studies):
+            values = plausible_values(model, people, 2.0, seed)
+            trials = simulate_people(model, schedule, values, seed)
+            result = ml.fit(trials, ["reward-therrien", "single-rate"])
+            best.append((result.best, round(result.comparison["lead_over_no_learning"].max())))
+        print(f"{truth}, studies of {people}: the winner and its lead: {best}", flush=True)
+
+
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1:]:
+        main(*sys.argv[1:])
+    else:
+        confusion()
+        winners()

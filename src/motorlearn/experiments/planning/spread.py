@@ -25,16 +25,18 @@ def with_true_spread(
     rows = rows.reset_index(drop=True)
     medians = rows.groupby("parameter")["estimate"].median()
     scatter = medians.reindex(model.noises, fill_value=1.0).to_numpy()
-    # An interval's half-width, in standard errors.
-    reach = special.ndtri(0.975) if are_posteriors else np.sqrt(CUT_OFF)
     for p, scale in zip(model.parameters, model.scales(scatter), strict=True):
         own = rows.loc[rows["parameter"] == p.name, ["estimate", "lower", "upper"]].dropna()
         if p.name in kept or own["estimate"].nunique() < 2:
             continue
         stretch, shrink = STRETCHES[p.spacing]
         estimates, lower, upper = stretch(np, own.to_numpy(float).T / scale)
-        errors = np.maximum((upper - lower) / (2 * reach), LEAST_ERROR)
-        moved = widened(estimates, errors) if are_posteriors else narrowed(estimates, errors)
+        if are_posteriors:
+            moved = widened(estimates, (upper - lower) / (2 * special.ndtri(0.975)))
+        else:
+            # Only the side that faces the others counts, since a bound may cut the far one short.
+            sides = np.where(estimates > estimates.mean(), estimates - lower, upper - estimates)
+            moved = narrowed(estimates, np.maximum(sides / np.sqrt(CUT_OFF), LEAST_ERROR))
         # The intervals keep to the bounds that the fit had.
         moved = shrink(np, moved.clip(lower.min(), upper.max())) * scale
         rows.loc[own.index, "estimate"] = moved.clip(own["lower"].min(), own["upper"].max())
@@ -48,18 +50,16 @@ def narrowed(estimates: np.ndarray, errors: np.ndarray) -> np.ndarray:
     people who were measured badly do not decide it.
     """
 
-    def mean(variance: float) -> float:
-        return np.average(estimates, weights=1 / (variance + errors**2))
-
-    def scores(variance: float) -> np.ndarray:
-        return (estimates - mean(variance)) / np.sqrt(variance + errors**2)
-
     def excess(variance: float) -> float:
-        return (scores(variance) ** 2).sum() - (len(estimates) - 1)
+        weights = 1 / (variance + errors**2)
+        squares = weights @ (estimates - np.average(estimates, weights=weights)) ** 2
+        return squares - (len(estimates) - 1)
 
     most = 2 * estimates.var(ddof=1)
     variance = optimize.brentq(excess, 0, most, xtol=1e-9 * most) if excess(0) > 0 else 0.0
-    return mean(variance) + np.sqrt(variance) * scores(variance)
+    # Errors depend on the estimates, so a weighted mean would move everyone one way.
+    mean = estimates.mean()
+    return mean + np.sqrt(variance / (variance + errors**2)) * (estimates - mean)
 
 
 def widened(medians: np.ndarray, errors: np.ndarray) -> np.ndarray:
