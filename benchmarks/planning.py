@@ -7,7 +7,6 @@ python benchmarks/planning.py [schedule] [people] [spread] [hierarchical]
 
 import sys
 import time
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -41,7 +40,12 @@ def schedule():
     for name, vary in FREEDOMS.items():
         start = time.process_time()
         result = motorlearn.plan(
-            "hs-experiment-2", "error-trace", estimate="trace_time", vary=vary, simulations=1600
+            "hs-experiment-2",
+            "error-trace",
+            estimate="trace_time",
+            vary=vary,
+            simulations=1600,
+            noise="simple",
         )
         print(f"\n{name}: {time.process_time() - start:.0f} s of CPU")
         print(result.changes.to_string(index=False))
@@ -50,11 +54,12 @@ def schedule():
 
 def people():
     # This schedule measures a person's rate almost exactly, so only their spread limits power.
-    start = time.process_time()
-    result = motorlearn.plan("savings", "single-rate", difference={"rate": 0.06}, studies=40)
+    for noise in ("simple", "habits"):
+        start, goal = time.process_time(), {"difference": {"rate": 0.06}, "noise": noise}
+        result = motorlearn.plan("savings", "single-rate", **goal, studies=40)
+        print(f"\n{noise}: {result.findings()[0]} {time.process_time() - start:.0f} s of CPU.")
+        print(result.power.query("method == 'fresh'").round(3).to_string(index=False))
     sd = result.assumptions.set_index("parameter").loc["rate", "sd"]
-    print(f"\n{result.findings()[0]} {time.process_time() - start:.0f} s of CPU.")
-    print(result.power.query("method == 'fresh'").round(3).to_string(index=False))
     by_t_test = TTestIndPower().solve_power(0.06 / sd, alpha=0.05, power=0.8)
     print(f"A t-test on the true rates needs {by_t_test:.1f}.")
 

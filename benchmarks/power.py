@@ -10,7 +10,8 @@ import pandas as pd
 from scipy import stats
 
 import motorlearn as ml
-from motorlearn import Design, Phase
+from motorlearn import Design, Executor, Phase
+from motorlearn.api.like import learners_like
 
 SAVINGS = {"windows": {"first": "41:50", "second": "161:170"}, "contrasts": "second-first"}
 TRACE = {"retention": 0.98, "rate": 0.2, "trace_time": 3, "planning_sd": 0.02, "execution_sd": 0.1}
@@ -52,7 +53,10 @@ def closed_form():
 def real_people():
     trials = ml.datasets.load("ruttle2021")
     fitted = ml.fit(trials, "two-rate")
-    values = fitted.parameters.pivot(index="subject", columns="parameter", values="estimate")
+    table = ml.schedule("savings")
+    learners, real = learners_like(fitted, "two-rate", table, {}, {}, None, "habits", Executor())
+    values = pd.DataFrame(real.values["two-rate"], columns=learners.simulated[0].parameter_names)
+    print(*real.notes, values.describe().T.round(3).to_string(), sep="\n")
 
     def simulated(schedule, people, seed):
         return pd.concat(

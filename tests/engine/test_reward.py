@@ -82,7 +82,7 @@ def test_a_simulation_never_uses_recorded_rewards(people):
 
 
 def test_a_fit_finds_the_exploration_and_claims_nothing_for_its_curve(people):
-    result = ml.fit(people, "reward", fix={"retention": 1, "planning_sd": 0})
+    result = ml.fit(people, "reward", fix={"retention": 1, "planning_sd": 0}, noise="simple")
     medians = result.parameters.groupby("parameter")["estimate"].median()
     assert medians["exploration_sd"] == pytest.approx(5, rel=0.1)
     assert medians["rate"] == pytest.approx(0.6, abs=0.1)
@@ -109,10 +109,19 @@ def test_what_has_no_meaning_for_a_reward_learner_is_refused(people):
 
 def test_all_leaves_out_reward_learners_that_could_not_be_simulated(people):
     def chosen(table):
-        return [model.name for model in for_simulation("all", ml.read(table), {}, [], None)[0]]
+        learners = for_simulation("all", ml.read(table), {}, [], None, "simple")
+        return [model.name for model in learners.simulated]
 
     assert "reward" in chosen(people)
     assert "reward" not in chosen(people.drop(columns="reward_zone"))
+
+
+def test_no_learner_wins_for_people_who_learn_nothing_from_reward():
+    rivals = ["reward-therrien", "single-rate"]
+    result = ml.recover(ZONE, rivals, fix={"wander_sd": 0}, subjects=8)  # which compiles less
+    shares = result.confusion.set_index(["generated", "chosen"])
+    assert shares["share"]["single-rate", "no learning"] >= 7 / 8
+    assert shares["share"]["reward-therrien", "reward-therrien"] >= 7 / 8
 
 
 HABIT = {"retention": 0.8, "rate": 0.2, "retention_habit": 0.98, "rate_habit": 0.1}

@@ -46,7 +46,7 @@ def test_plan_and_recover_count_only_the_channels():
 
 def test_a_small_clamp_does_not_promise_precise_people():
     clamp = Design(phases=[Phase(name="on", trials=64, feedback="clamp", clamp_error=3.5)])
-    people = motorlearn.recover(clamp, "single-rate", subjects=8).recovery
+    people = motorlearn.recover(clamp, "single-rate", subjects=8, noise="simple").recovery
     assert people.query("parameter == 'execution_sd'")["true"].median() > 1.5
     assert expected_scatter(motorlearn.schedule(in_a_field())) == pytest.approx(1 / 12)
     real = {"perturbation": [3.5] * 2000, "response": np.random.default_rng(0).normal(0, 5, 2000)}

@@ -10,13 +10,13 @@ from statsmodels.stats.power import TTestIndPower
 
 import motorlearn
 from motorlearn import Design, Executor, InputError, Phase, load_design, plan
+from motorlearn.api.catalogue import for_simulation
 from motorlearn.engine.columns import layout_of
 from motorlearn.experiments.design import BUILT_IN, as_toml
 from motorlearn.experiments.planning import confirming, power
 from motorlearn.experiments.planning.freedom import freedom_of, minutes_of
 from motorlearn.experiments.planning.scenario import Scenario
 from motorlearn.experiments.planning.searching import ExpectedError, best_design
-from motorlearn.models.catalogue import named
 
 # 64 trials, like the other designs here, so that the tests share their compiled code.
 STEP = Design(
@@ -25,9 +25,10 @@ STEP = Design(
 KNOWN = {"retention": 1, "planning_sd": 0, "execution_sd": 2}
 
 
-def scenario(settings=None, ranges=None, fix=KNOWN, channels_only=False):
-    model, layout = named("single-rate"), layout_of(motorlearn.schedule(STEP))
-    return Scenario((model,), layout, 2.5, settings or {}, ranges or {}, fix, channels_only, 0)
+def scenario(settings=None, ranges=None, channels_only=False, noise="simple"):
+    table, settings, ranges = motorlearn.schedule(STEP), settings or {}, ranges or {}
+    learners = for_simulation("single-rate", table, KNOWN, [*settings, *ranges], None, noise)
+    return Scenario(learners, layout_of(table), 2.5, settings, ranges, channels_only, 0)
 
 
 def test_the_criterion_and_the_confirmation_match_a_closed_form():
@@ -54,12 +55,14 @@ def test_group_power_is_that_of_a_t_test_when_people_are_measured_well():
     assert fresh["upper"] > 0.8
 
 
-def test_a_study_succeeds_exactly_when_fit_reports_the_difference():
-    spread = scenario(ranges={"rate": (0.15, 0.25)})
+@pytest.mark.parametrize("noise", ["simple", "habits"])
+def test_a_study_succeeds_exactly_when_fit_reports_the_difference(noise):
+    spread = scenario(ranges={"rate": (0.15, 0.25)}, noise=noise)
     test = power.GroupTest(spread, STEP, "rate", 0.04)
     task = ("", 6, 0)
     trials = test.groups(6, [spread.seed_for("study", *task, group) for group in range(2)])
-    fitted = motorlearn.fit(trials, "single-rate", split=["rate"], fix=KNOWN, keep_outliers=True)
+    options = {"split": ["rate"], "fix": KNOWN, "keep_outliers": True, "noise": noise}
+    fitted = motorlearn.fit(trials, "single-rate", **options)
     reported = fitted.contrasts.set_index("parameter").loc["rate"]
     ours = test.contrast(trials, 400, Executor())
     assert list(ours[["lower", "upper"]]) == pytest.approx(list(reported[["lower", "upper"]]))
@@ -82,10 +85,22 @@ def test_fresh_studies_overrule_an_optimistic_pilot():
 
 
 def test_a_verdict_needs_the_group_and_not_one_person():
-    agreeing = np.tile([0.0, 20], (10, 1))
-    assert [power.verdict(agreeing, true) for true in (0, 1)] == [power.RIGHT, power.WRONG]
+    agreeing, leads = np.tile([0.0, 20], (10, 1)), np.ones((10, 2))
+    verdicts = [power.verdict(agreeing, leads, true) for true in (0, 1)]
+    assert verdicts == [power.RIGHT, power.WRONG]
     one_decides = np.array([[0.0, 900]] + [[3, 0]] * 9)
-    assert power.verdict(one_decides, 0) == power.UNDECIDED
+    assert power.verdict(one_decides, leads, 0) == power.UNDECIDED
+    assert power.verdict(agreeing, leads / 2, 0) == power.UNDECIDED  # nothing beats no learning
+
+
+def test_people_have_only_the_habits_that_are_given():
+    assert "own_share" not in scenario(noise="habits").models[0].parameter_names
+    given = scenario({"own_share": 0.25}, {"noise_correlation": (0, 0.3)})
+    [model] = given.models
+    people = pd.DataFrame(given.draw(model, 20, 0), columns=model.parameter_names)
+    assert set(people["own_share"]) == {0.25} and people["noise_correlation"].std() > 0.05
+    assert not people[["wander_sd", "error_growth", "outlier_share"]].any(axis=None)
+    assert "own_share" not in given.spec(model).model.parameter_names
 
 
 def test_a_few_mistakes_do_not_make_a_schedule_clearly_better():
@@ -148,7 +163,7 @@ def test_the_search_finds_that_a_trace_needs_unequal_gaps(command, tmp_path):
     phase = Phase(name="a", trials=64, perturbation=[30, -30])
     file.write_text(as_toml(Design(gap=8, phases=[phase])))
     goal = ["--model", "error-trace", "--estimate", "trace_time", "--vary", "gap=1:30"]
-    effort = ["--candidates", 24, "--simulations", 32]
+    effort = ["--candidates", 24, "--simulations", 32, "--noise", "simple"]
     status, printed = command("plan", file, *goal, *effort, "--out", out)
     assert status == 0 and "is clearly better" in printed and "simulated" in printed
     proposed = motorlearn.schedule(out / "design.toml")
@@ -161,7 +176,8 @@ def test_only_a_better_schedule_tells_a_trace_from_a_single_rate(tmp_path, monke
     # With equal gaps, a trace only rescales the rate.
     design = Design(gap=8, phases=[Phase(name="a", trials=64, perturbation=[30, -30])])
     effort = {"simulations": 32, "most_people": 24, "studies": 5, "candidates": 24, "power": 0.6}
-    result = plan(design, ["single-rate", "error-trace"], vary={"gap": (1, 30)}, **effort)
+    models = ["single-rate", "error-trace"]
+    result = plan(design, models, vary={"gap": (1, 30)}, noise="simple", **effort)
     assert result.people_needed("original") is None
     assert 7 <= result.people_needed() <= 24
     report = motorlearn.save(result, tmp_path).read_text(encoding="utf-8")
@@ -170,7 +186,7 @@ def test_only_a_better_schedule_tells_a_trace_from_a_single_rate(tmp_path, monke
 
 def test_a_table_can_be_judged_but_not_varied():
     table = motorlearn.schedule(STEP)
-    result = plan(table, "single-rate", estimate="rate", fix=KNOWN, simulations=32)
+    result = plan(table, "single-rate", estimate="rate", fix=KNOWN, simulations=32, noise="simple")
     assert np.corrcoef(result.people["true"], result.people["estimate"])[0, 1] > 0.9
     assert set(result.tables()) == {"schedules", "people", "assumptions"}
     with pytest.raises(InputError, match="Give a design"):
@@ -184,6 +200,8 @@ def test_a_table_can_be_judged_but_not_varied():
         ({"difference": {"rate": 0.1}}, "one goal"),
         ({"estimate": "rat"}, "Did you mean 'rate'"),
         ({"estimate": "bias"}, "does not estimate"),
+        ({"estimate": "own_share", "parameters": {"own_share": 0}}, "does not estimate"),
+        ({"noise": "habit"}, "Did you mean 'habits'"),
         ({"estimate": None, "difference": {"retention": 0.05}}, "leave its bounds"),
         ({"estimate": None, "difference": {"rate": 0}}, "cannot be seen"),
         ({"ranges": {"rate": (0.1, 2)}}, "cannot be 2"),

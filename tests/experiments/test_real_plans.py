@@ -11,6 +11,7 @@ from scipy import stats
 import motorlearn
 from motorlearn import Design, Executor, InputError, Phase, plan
 from motorlearn.api import like
+from motorlearn.api.catalogue import for_simulation
 from motorlearn.api.plan_tests import PlannedStudy, Questions
 from motorlearn.engine.columns import layout_of
 from motorlearn.experiments.planning.real_people import EarlierFit, real_people
@@ -44,12 +45,13 @@ def earlier(**changes):
 
 
 def people_on(design, **changes):
-    return real_people(earlier(**changes), [MODEL], motorlearn.schedule(design), {})
+    return real_people(earlier(**changes), [MODEL], motorlearn.schedule(design), {}, False)
 
 
 def scenario(design):
-    layout, real = layout_of(motorlearn.schedule(design)), people_on(design).values
-    return Scenario((MODEL,), layout, 2.5, {}, {}, {}, None, 0, real)
+    table = motorlearn.schedule(design)
+    learners = for_simulation(MODEL, table, {}, [], None, "simple")
+    return Scenario(learners, layout_of(table), 2.5, {}, {}, None, 0, people_on(design).values)
 
 
 def test_people_are_drawn_whole_and_failed_fits_are_left_out():
@@ -137,7 +139,8 @@ def test_the_search_finds_the_size_that_the_noncentral_t_distribution_gives():
 def test_a_plan_credits_a_named_study_and_is_repeated(tmp_path, monkeypatch):
     trials = motorlearn.simulate(step(), "single-rate", subjects=3)
     monkeypatch.setattr(like.datasets, "load", lambda name: trials)
-    result = plan(step(), "single-rate", windows={"late": (31, 40)}, like="ruttle2021", studies=5)
+    options = {"windows": {"late": (31, 40)}, "studies": 5, "noise": "simple"}
+    result = plan(step(), "single-rate", like="ruttle2021", **options)
     assert result.people_needed() == 3
     assert "data of Ruttle" in motorlearn.save(result, tmp_path).read_text(encoding="utf-8")
     record = json.loads((tmp_path / "run.json").read_text(encoding="utf-8"))

@@ -140,7 +140,7 @@ def _estimates(earlier: EarlierFit, model: Model) -> tuple[pd.DataFrame, list[st
 def _corrected(
     earlier: EarlierFit, model: Model, rows: pd.DataFrame, settings: Mapping[str, float]
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The rows with the true spread, and a sentence about the parameters that are left with none."""
+    """The rows with the true spread, and a sentence about parameters that are left with none."""
     if not _is_correctable(earlier):
         return rows, []
     # A fit with habits has already drawn each person's drifts towards those of the group.
