@@ -8,6 +8,8 @@ from scipy import stats
 
 import motorlearn as ml
 from motorlearn.api.catalogue import for_simulation
+from motorlearn.inference.compare.recovery import confusion
+from motorlearn.inference.each_person import fit_people
 from motorlearn.trials import orientation
 from motorlearn.trials.prepare.outliers import wild_reaches
 
@@ -117,11 +119,17 @@ def test_all_leaves_out_reward_learners_that_could_not_be_simulated(people):
 
 
 def test_no_learner_wins_for_people_who_learn_nothing_from_reward():
-    rivals = ["reward-therrien", "single-rate"]
-    result = ml.recover(ZONE, rivals, fix={"wander_sd": 0}, subjects=8)  # which compiles less
-    shares = result.confusion.set_index(["generated", "chosen"])
-    assert shares["share"]["single-rate", "no learning"] >= 7 / 8
-    assert shares["share"]["reward-therrien", "reward-therrien"] >= 7 / 8
+    rivals, table = ["reward-therrien", "single-rate"], ml.schedule(ZONE, 8)
+    # Without a wander, and with one learner fitted, there is less to compile.
+    learners = for_simulation(rivals, table, {"wander_sd": 0}, [], None, "habits")
+    spec, layout, fits = learners.spec(rivals[0]), learners.layout, []
+    for truth in rivals:
+        people = ml.simulate(table, truth, {"retention": 0.99, "planning_sd": 0.5})
+        own = fit_people(people, layout, spec, ml.Executor()).fits
+        fits.append(learners.leads(people, layout, own, ml.Executor()).assign(generated=truth))
+    shares = confusion(pd.concat(fits)).set_index(["generated", "chosen"])["share"]
+    assert shares["single-rate", "no learning"] >= 7 / 8
+    assert shares["reward-therrien", "reward-therrien"] >= 7 / 8
 
 
 HABIT = {"retention": 0.8, "rate": 0.2, "retention_habit": 0.98, "rate_habit": 0.1}
