@@ -8,6 +8,8 @@ from scipy import stats
 
 import motorlearn as ml
 from motorlearn.api.catalogue import for_simulation
+from motorlearn.inference.compare.recovery import confusion
+from motorlearn.inference.each_person import fit_people
 from motorlearn.trials import orientation
 from motorlearn.trials.prepare.outliers import wild_reaches
 
@@ -82,7 +84,7 @@ def test_a_simulation_never_uses_recorded_rewards(people):
 
 
 def test_a_fit_finds_the_exploration_and_claims_nothing_for_its_curve(people):
-    result = ml.fit(people, "reward", fix={"retention": 1, "planning_sd": 0})
+    result = ml.fit(people, "reward", fix={"retention": 1, "planning_sd": 0}, noise="simple")
     medians = result.parameters.groupby("parameter")["estimate"].median()
     assert medians["exploration_sd"] == pytest.approx(5, rel=0.1)
     assert medians["rate"] == pytest.approx(0.6, abs=0.1)
@@ -109,10 +111,25 @@ def test_what_has_no_meaning_for_a_reward_learner_is_refused(people):
 
 def test_all_leaves_out_reward_learners_that_could_not_be_simulated(people):
     def chosen(table):
-        return [model.name for model in for_simulation("all", ml.read(table), {}, [], None)[0]]
+        learners = for_simulation("all", ml.read(table), {}, [], None, "simple")
+        return [model.name for model in learners.simulated]
 
     assert "reward" in chosen(people)
     assert "reward" not in chosen(people.drop(columns="reward_zone"))
+
+
+def test_no_learner_wins_for_people_who_learn_nothing_from_reward():
+    rivals, table = ["reward-therrien", "single-rate"], ml.schedule(ZONE, 8)
+    # Without a wander, and with one learner fitted, there is less to compile.
+    learners = for_simulation(rivals, table, {"wander_sd": 0}, [], None, "habits")
+    spec, layout, fits = learners.spec(rivals[0]), learners.layout, []
+    for truth in rivals:
+        people = ml.simulate(table, truth, {"retention": 0.99, "planning_sd": 0.5})
+        own = fit_people(people, layout, spec, ml.Executor()).fits
+        fits.append(learners.leads(people, layout, own, ml.Executor()).assign(generated=truth))
+    shares = confusion(pd.concat(fits)).set_index(["generated", "chosen"])["share"]
+    assert shares["single-rate", "no learning"] >= 7 / 8
+    assert shares["reward-therrien", "reward-therrien"] >= 7 / 8
 
 
 HABIT = {"retention": 0.8, "rate": 0.2, "retention_habit": 0.98, "rate_habit": 0.1}
