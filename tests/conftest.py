@@ -35,7 +35,7 @@ def simple_noise():
     import motorlearn as ml
 
     with pytest.MonkeyPatch.context() as patch:
-        for function in (ml.fit, ml.league):
+        for function in (ml.fit, ml.league, ml.recover, ml.plan):
             patch.setitem(function.__kwdefaults__, "noise", "simple")
         yield
 

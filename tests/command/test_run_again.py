@@ -174,3 +174,12 @@ def test_the_released_records_are_repeated():
     again = ml.run(f"{old}/analysis")
     assert "earlier release" in " ".join(again.conclusion())
     assert set(again.phases["subject"]) == set(ml.load(f"{old}/analysis").phases["subject"])
+
+
+@pytest.mark.skipif(not RELEASED.is_dir(), reason="the released files in ../shared are absent")
+@pytest.mark.parametrize("release", ["857df91", "cfbecd2"])
+def test_a_released_fit_is_repeated_with_simple_noise(release):
+    old = shutil.copytree(RELEASED.with_name(release), "old")
+    again, saved = ml.run(f"{old}/fit"), ml.load(f"{old}/fit")
+    assert again.options.noise == "simple" and again.noise is None and again.best == saved.best
+    assert again.fits["loglik"].tolist() == pytest.approx(saved.fits["loglik"].tolist(), abs=1e-5)

@@ -118,8 +118,8 @@ def test_growth_and_outliers_are_exact_where_the_state_is_known():
 def test_merging_the_outliers_posteriors_is_close_to_summing_over_them_all():
     p, table = TEXTBOOK | {"own_share": 0.3, "outlier_share": 0.1}, trials(3, measured=1).head(8)
     rng = np.random.default_rng(0)
-    table["response"] = responses(p, table, rng.normal(size=(27, 1)), [1, 1, 1, 5, 1, 1, 1, 1])
-    table.loc[3, "response"] += 12
+    table["response"] = responses(p, table, rng.normal(size=(27, 1)))
+    table.loc[3, "response"] += 8
     each = [
         dense_loglik(p, table, 1 + 2 * np.array(wide)) + np.log(np.where(wide, 0.1, 0.9)).sum()
         for wide in product([0, 1], repeat=8)

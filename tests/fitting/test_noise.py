@@ -75,7 +75,7 @@ def clamped(error, values, seed=0):
 
 
 def test_only_errors_show_generalisation():
-    learners, slow = ["single-rate", "single-rate+gaussian"], {"retention": 0.98, "rate": 0.06}
+    learners, slow = ["single-rate", "single-rate+gaussian"], {"retention": 0.98, "rate": 0.15}
     one_memory = ml.fit(clamped(15, slow), learners)
     assert one_memory.best == "single-rate"
     assert covered(one_memory, slow).min() >= 0.75

@@ -61,11 +61,11 @@ def act_once(
     if draws is not None:
         size = 1.0 if model.is_random else params["planning_sd"]
         noise = jax.tree.map(lambda draw: size * draw, dict(draws.planning))
-        variances, outlier_share = model.spread_of(params, state, now.trial)
-        sds = [jnp.sqrt(variance) for variance in variances]
-        if outlier_share is not None:
-            is_outlier = ndtr(draws.execution[len(sds) :]) < outlier_share
-            sds = [sd * jnp.where(is_outlier[n], OUTLIER_SD, 1) for n, sd in enumerate(sds)]
+        sds = model.noise_sds(params, now.trial)
+        if model.spread:
+            variances, outlier_share = model.spread(params, state, now.trial)
+            widths = jnp.where(ndtr(draws.execution[len(sds) :]) < outlier_share, OUTLIER_SD, 1)
+            sds = [widths[n] * jnp.sqrt(variance) for n, variance in enumerate(variances)]
         outputs = tuple(y + sds[n] * draws.execution[n] for n, y in enumerate(outputs))
     return learn(model, params, state, now, outputs, noise), outputs
 

@@ -193,7 +193,7 @@ class FitResult(Result):
             *fit_findings.ranking(self.comparison, self.criterion, options, is_narrowed),
             *fit_findings.held_out(self.fits, options.method),
             *(s for rows in listed for s in fit_findings.estimates(rows, groups)),
-            *noise_findings.describe(self.noise, self.parameters, self.first, unit),
+            *noise_findings.describe(self.noise, self.parameters, self.first, unit, options),
             *([] if self.models[self.first].explores else misses),
             *fit_findings.failed_checks(self.checks, self.first),
             *self.curve_caveats(),

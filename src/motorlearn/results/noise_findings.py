@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from motorlearn.results.fit_options import FitOptions
 from motorlearn.results.result import with_unit
 
 # For each shape: its value in the textbook likelihood, and how a value is written.
@@ -15,7 +16,7 @@ SHAPES = {
 
 
 def describe(
-    noise: pd.DataFrame | None, parameters: pd.DataFrame, model: str, unit: str
+    noise: pd.DataFrame | None, parameters: pd.DataFrame, model: str, unit: str, options: FitOptions
 ) -> list[str]:
     """The shapes whose interval rules out the textbook's value in some group, and any wander."""
     if noise is None:
@@ -29,7 +30,10 @@ def describe(
             said += [words.format(" to ".join(ends))] if len(known) else []
     own = parameters[parameters["model"] == model]
     wander = own[own["parameter"].str.match(r"wander_sd\b") & (own["flag"] != "fixed")]
-    if len(wander) and (wander["lower"] > 0).mean() >= 0.5:
+    is_asked = "wander_sd" in (*options.free, *options.bounds) or "planning_sd" in options.asked
+    # At a single target, a wander that nobody asked for is there only because a test found it.
+    was_found = "wander_width" not in set(noise["parameter"]) and not is_asked
+    if wander["estimate"].median() > 0 and (was_found or (wander["lower"] > 0).mean() >= 0.5):
         said.append(f"the hand wanders by {with_unit(wander['estimate'].median(), unit)} a trial")
     if not said:
         return ["The noise is not shown to differ from white noise that people learn from."]

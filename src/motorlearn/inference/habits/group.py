@@ -29,7 +29,9 @@ SPREAD_STARTS = 3
 # Tolerances in log-likelihood, and limits on the steps, for each person and for the group.
 OF_PERSON, OF_GROUP, STEPS_OF_PERSON, STEPS_OF_GROUP = 0.03, 0.1, 4, 20
 # The REML term and the prior's spread are found anew so many times, the first from so few people.
-ROUNDS, FEW_PEOPLE, STEP = 3, 3, 1e-3
+ROUNDS, FEW_PEOPLE = 3, 3
+# Steps in the box for that term's slopes. A shape's is long, since it stands for the whole range.
+SHAPE_STEP, DRIFT_STEP = 0.1, 0.005
 # The prior's centre lies between no drift and three times the scatter.
 LOWEST, SPAN = level(0.0), level(3.0) - level(0.0)
 # Its variance is at least this, and begins at 1, which counts for so many people.
@@ -193,25 +195,30 @@ class _Group:
     def _restriction(self) -> tuple[np.ndarray, np.ndarray]:
         """The REML term's slopes in what is shared, and its weights in the prior.
 
-        Both are those of an average person, on the trials of a few.
+        Both are medians over a few people, at their own learning and the group's mean drift.
         """
         best, space, count = self.best, self.whole.space, len(self.best.places)
-        few = self.whole.take(np.unique(np.arange(FEW_PEOPLE) * count // FEW_PEOPLE))
-        place = np.r_[best.places.mean(axis=0), best.shared][: len(space.free)]
-        axes = [*range(self.size, len(place)), *self.axes]
-        steps = np.where(place > 0.5, -STEP, STEP)[axes]
-        nearby = place + np.vstack([0 * place, np.eye(len(place))[axes] * steps[:, None]])
-        lanes = few.take(np.tile(np.arange(len(few.who)), len(nearby)))
-        information = lanes.local(nearby.repeat(len(few.who), axis=0)).information
+        few, shapes = (
+            np.unique(np.arange(FEW_PEOPLE) * count // FEW_PEOPLE),
+            len(space.free) - self.size,
+        )
+        places = np.hstack([best.places, np.tile(best.shared[:shapes], (count, 1))])
+        places[:, self.axes] = places[:, self.axes].mean(axis=0)
+        axes = [*range(self.size, len(space.free)), *self.axes]
+        steps = np.r_[[SHAPE_STEP] * shapes, [DRIFT_STEP] * len(self.axes)]
+        steps = np.where(places[0, axes] > 0.5, -steps, steps)
+        moves = np.vstack([0 * places[0], np.eye(len(space.free))[axes] * steps[:, None]])
+        nearby = np.concatenate(places[few] + moves[:, None])
+        information = self.whole.take(np.tile(few, len(moves))).local(nearby).information
         learns = np.flatnonzero([not space.parameters[column].is_noise for column in space.free])
         information = information[:, learns][:, :, learns] + FLAT * np.eye(len(learns))
-        terms = -0.5 * np.linalg.slogdet(information)[1].reshape(len(nearby), -1).mean(axis=1)
-        tilt, of_drifts = np.split((terms[1:] - terms[0]) / steps, [len(place) - self.size])
+        terms = -0.5 * np.linalg.slogdet(information)[1].reshape(len(moves), -1)
+        tilt, of_drifts = np.split(np.median(terms[1:] - terms[0], axis=1) / steps, [shapes])
 
-        stretched = np.exp(self._levels(place[None])[0])
+        stretched = np.exp(self._levels(places)[0])
         per_variance = np.maximum(of_drifts / self.span[0] / stretched, 0)
         power, variances = power_of(space), stretched - np.exp(LOWEST)
-        left = max(power - per_variance @ variances, 0.1 * power, STEP)
+        left = max(power - per_variance @ variances, 0.1 * power, 1e-9)
         return np.pad(tilt, (0, len(self.axes))), per_variance / left
 
     def _levels(self, places: np.ndarray) -> np.ndarray:
