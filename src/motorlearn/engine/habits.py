@@ -23,6 +23,7 @@ from motorlearn.models import Layout, Model, Output, Parameter, Trial, Values
 from motorlearn.models.model import Spread
 from motorlearn.models.parameter import TARGET_BIAS_SD
 from motorlearn.models.trial import NORMAL, SHARED_NOISE
+from motorlearn.models.wrappers.compliance import ARM_HABITS
 from motorlearn.models.wrappers.target_bias import BIASES, bias_at, places_of, with_target_bias
 
 _habit = partial(Parameter, is_noise=True)
@@ -232,9 +233,10 @@ def _person(model: Model, habits: tuple[Parameter, ...], directions: tuple[float
     def for_layout(layout: Layout) -> Model:
         return _person(model.on(layout), habits, directions)
 
+    freed = (replace(p, held=False) if p in ARM_HABITS else p for p in model.parameters)
     return replace(
         model,
-        parameters=(*model.parameters, *habits),
+        parameters=(*freed, *habits),
         start=start,
         output=output,
         update=update,
