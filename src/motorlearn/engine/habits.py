@@ -20,6 +20,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from motorlearn.models import Layout, Model, Output, Parameter, Trial, Values
+from motorlearn.models.learners.explicit_implicit import AIM_SHARE
 from motorlearn.models.model import Spread
 from motorlearn.models.parameter import TARGET_BIAS_SD
 from motorlearn.models.trial import NORMAL, SHARED_NOISE
@@ -123,7 +124,9 @@ def with_habits(model: Model, layout: Layout) -> Model:
     if model.explores:  # its own equations say what it learns from its noise
         habits.remove(OWN_SHARE)
     habits = [habit for habit in habits if habit.name not in model.parameter_names]
-    return _person(model, tuple(habits), directions)
+    # These habits lie in a model's own equations, where they are held at the textbook's value.
+    freed = (*ARM_HABITS, AIM_SHARE) if layout.has_aims else ARM_HABITS
+    return _person(model, tuple(habits), directions, freed)
 
 
 def shapes_of(model: Model) -> list[Parameter]:
@@ -153,7 +156,12 @@ def without_wander(model: Model) -> Model:
 
 
 @lru_cache(maxsize=128)
-def _person(model: Model, habits: tuple[Parameter, ...], directions: tuple[float, ...]) -> Model:
+def _person(
+    model: Model,
+    habits: tuple[Parameter, ...],
+    directions: tuple[float, ...],
+    freed: tuple[Parameter, ...],
+) -> Model:
     """With several `directions` the wander moves the biases, which saves a state at each."""
     is_hand, first = model.measures[0] == Output("response"), model.outputs[0]
 
@@ -231,12 +239,12 @@ def _person(model: Model, habits: tuple[Parameter, ...], directions: tuple[float
         return following
 
     def for_layout(layout: Layout) -> Model:
-        return _person(model.on(layout), habits, directions)
+        return _person(model.on(layout), habits, directions, freed)
 
-    freed = (replace(p, held=False) if p in ARM_HABITS else p for p in model.parameters)
+    parameters = (replace(p, held=False) if p in freed else p for p in model.parameters)
     return replace(
         model,
-        parameters=(*freed, *habits),
+        parameters=(*parameters, *habits),
         start=start,
         output=output,
         update=update,

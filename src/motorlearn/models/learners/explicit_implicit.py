@@ -1,9 +1,12 @@
 """A strategy and an implicit memory, fitted to hands, aims and direct trials together.
 
-response = explicit + implicit + noise;  on a direct trial, implicit + noise
+response = aim_share·explicit + implicit + noise;  on a direct trial, implicit + noise
 aim = explicit + noise (SD report_sd)
 explicit' = retention_explicit·explicit + rate_explicit·error + noise (SD explicit_sd)
-implicit' = retention_implicit·implicit + rate_implicit·(error + independence·explicit) + noise
+implicit' = retention_implicit·implicit + rate_implicit·(error + independence·carried out) + noise
+
+The strategy that is carried out is aim_share·explicit. Real aims and direct trials do not add up to
+the hand, and without that share the implicit part would have to make up the difference.
 
 The term in `independence` acts only where the strategy was used under normal feedback. At 0 the two
 parts compete for one error, and at 1 the implicit part learns from the sensory prediction error
@@ -28,15 +31,29 @@ from motorlearn.models.trial import DIRECT, Layout
 PARTS = ("explicit", "implicit")
 # The step is spread over about this many trials, so that its time has a slope to follow.
 STEP_WIDTH = 0.4
+# Only reported aims can tell it. `engine.habits` frees it where there are some.
+AIM_SHARE = Parameter(
+    "aim_share",
+    0,
+    2,
+    (0.7, 1.1),
+    default=1,
+    held=True,
+    meaning="share of the reported aim that the hand carries out",
+)
 
 
 def start(p: Values) -> Values:
     return {"explicit": 0.0, "implicit": 0.0}
 
 
+def carried_out(p: Values, state: Values, trial: Trial) -> Any:
+    is_free = 1 - trial.equals("instruction", "direct")
+    return is_free * p["aim_share"] * state["explicit"]
+
+
 def output(p: Values, state: Values, trial: Trial) -> Values:
-    used = 1 - trial.equals("instruction", "direct")
-    return {"response": used * state["explicit"] + state["implicit"], "aim": state["explicit"]}
+    return {"response": carried_out(p, state, trial) + state["implicit"], "aim": state["explicit"]}
 
 
 def with_unit_noise(p: Values, trial: Trial) -> Values:
@@ -46,8 +63,8 @@ def with_unit_noise(p: Values, trial: Trial) -> Values:
 
 def update(p: Values, state: Values, error: Any, trial: Trial, noise: Values) -> Values:
     now = {"explicit": 1.0, "implicit": 1.0, "aware": 1.0, "step": 0.0} | (trial.prepared or {})
-    used = trial.equals("feedback", "normal") * (1 - trial.equals("instruction", "direct"))
-    unexpected = error + trial.teaches * used * p["independence"] * state["explicit"]
+    used = trial.equals("feedback", "normal") * carried_out(p, state, trial)
+    unexpected = error + trial.teaches * p["independence"] * used
     explicit = p["retention_explicit"] * state["explicit"]
     explicit += (now["aware"] * p["rate_explicit"] + now["step"]) * error
     implicit = p["retention_implicit"] * state["implicit"] + p["rate_implicit"] * unexpected
@@ -98,7 +115,7 @@ def _learner(name: str, more: tuple[Parameter, ...] = (), summary: str = "", **o
     def with_aims(has_aims: bool) -> Model:
         return Model(
             name,
-            (*PARAMETERS, *more, replace(REPORT_SD, held=not has_aims)),
+            (*PARAMETERS, *more, AIM_SHARE, replace(REPORT_SD, held=not has_aims)),
             start,
             output,
             update,

@@ -98,7 +98,11 @@ def _phase(term: Parameter, target: Any) -> Any:
 
 @lru_cache(maxsize=64)
 def _displacing(
-    model: Model, targets: tuple[float, ...], terms: tuple[Parameter, ...], size: float, drive: float
+    model: Model,
+    targets: tuple[float, ...],
+    terms: tuple[Parameter, ...],
+    size: float,
+    drive: float,
 ) -> Model:
     offsets = [f"offset_{target:g}" for target in targets] or ["offset"]
 
