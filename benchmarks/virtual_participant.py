@@ -1,9 +1,11 @@
 """The virtual participant's figures: speed, accuracy of the measures, triplets and recovery.
 
-Run: python benchmarks/virtual_participant.py
+Run: python benchmarks/virtual_participant.py [coverage]
 """
 
+import sys
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -70,7 +72,40 @@ def recovery(measures, model):
     print(f"  median estimates: {estimates.median().round(3).to_dict()}")
 
 
-if __name__ == "__main__":
+def coverage_studies():
+    """By name: the design, the true values and the number of people."""
+    phases = [
+        motorlearn.Phase(name="baseline", trials=60, channel=0.15),
+        motorlearn.Phase(name="field", trials=140, perturbation=1, channel=0.15),
+        motorlearn.Phase(name="washout", trials=40, channel=0.15),
+    ]
+    opposed = motorlearn.Phase(name="opposed", trials=200, perturbation=[1, -1], channel=0.25)
+    design = partial(motorlearn.Design, unit="field", gap=4)
+    slow = {"retention": 0.98, "rate": 0.12, "planning_sd": 0.01, "execution_sd": 0.06}
+    return {
+        "experiment 3": ("hs-experiment-3", NO_TRACE, 30),
+        "one field": (design(targets=[0, 90], phases=phases), slow, 60),
+        "both, at 45° and 225°": (design(targets=[45, 225], phases=[*phases, opposed]), slow, 30),
+    }
+
+
+def coverage(design, values, people):
+    """How often a person's 95% intervals hold the truth, with and without the displacements."""
+    samples = motorlearn.reach(design, "single-rate", values, subjects=people)
+    truth = samples.attrs["options"]["simulation"]["parameters"]
+    measures = motorlearn.measure(samples)
+    for model in ("single-rate+compliance", "single-rate"):
+        rows = motorlearn.fit(measures, model).parameters.groupby("parameter")
+        for name in ("retention", "rate", "planning_sd"):
+            own = rows.get_group(name)
+            covered = ((own["lower"] <= truth[name]) & (truth[name] <= own["upper"])).sum()
+            print(
+                f"  {model}, {name}: median {own['estimate'].median():.4f} for a true "
+                f"{truth[name]:.4f}, covered in {covered} of {people}"
+            )
+
+
+def main():
     recovery(speed(), "error-trace")
     for model, values in (("error-trace", TRACE), ("single-rate", NO_TRACE)):
         print(f"Experiment 3, 28 people, {model} with {values}")
@@ -80,3 +115,12 @@ if __name__ == "__main__":
         triplets(measures)
         recovery(measures, model)
     hand_angles()
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["coverage"]:
+        for label, study in coverage_studies().items():
+            print(label)
+            coverage(*study)
+    else:
+        main()

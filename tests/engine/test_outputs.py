@@ -99,7 +99,7 @@ def test_simulated_outputs_have_the_plain_loops_mean_and_covariance():
 def test_a_fit_of_two_outputs_finds_the_truth_and_draws_both(tmp_path):
     people = ml.simulate("savings", AIMER, VALUES | {"bias": 0}, subjects=1)
     people["aim"] = people["aim"].where(people["trial"] % 3 == 0)
-    result = ml.fit(people.rename(columns={"aim": "Aim"}), AIMER, hold_out=0.2)
+    result = ml.fit(people.rename(columns={"aim": "Aim"}), AIMER, hold_out=0.2, noise="simple")
     found = by_parameter(result).drop("bias")
     assert (found["lower"] < pd.Series(VALUES)[found.index]).all()
     assert (found["upper"] > pd.Series(VALUES)[found.index]).all()
@@ -201,27 +201,31 @@ def test_an_outputs_noise_may_be_a_parameter_of_the_models_own():
 
 FIELD = {"retention": 0.98, "rate": 0.15, "planning_sd": 0.02, "execution_sd": 0.08, "bias": 0.05}
 FIELD |= {"compliance": 0.015, "displacement_sd": 0.002, "offset": 0.004}
+TEXTBOOK_ARM = {"compliance_skew": 0, "channel_gain": 1}
 
 
 def in_a_field(p, table, noise):
     memory, outputs = np.zeros(noise.shape[-1]), []
+    mean_field = table.query("feedback == 'normal' and perturbation != 0")["perturbation"].mean()
     for trial, z in zip(table.itertuples(), noise, strict=True):
         planned = memory + p["bias"]
-        aside = p["compliance"] * (planned - trial.perturbation) + p["displacement_sd"] * z[1]
+        skewed = p["compliance"] * (1 + p["compliance_skew"] * (trial.perturbation - mean_field))
+        aside = skewed * (planned / p["channel_gain"] - trial.perturbation)
+        aside += p["displacement_sd"] * z[1]
         error = 0 if trial.feedback == "clamp" else -aside / p["compliance"]
         memory = p["retention"] * memory + p["rate"] * error + p["planning_sd"] * z[2]
         outputs.append([planned + p["execution_sd"] * z[0], aside + p["offset"]])
     return np.array(outputs)
 
 
-def test_channel_forces_and_displacements_together_are_a_dense_gaussian():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("arm", [TEXTBOOK_ARM, {"compliance_skew": -0.1, "channel_gain": 0.85}])
+def test_channel_forces_and_displacements_together_are_a_dense_gaussian(arm):
+    rng, values = np.random.default_rng(0), FIELD | arm
     is_channel = rng.random(60) < 0.25
-    table = pd.DataFrame({"perturbation": np.repeat([0, 1, -1], 20)})
+    table = pd.DataFrame({"perturbation": np.repeat([0, 1, -1], [15, 30, 15])})
     table["feedback"] = np.where(is_channel, "clamp", "normal")
-    table[["response", "displacement"]] = in_a_field(FIELD, table, rng.normal(size=(60, 3, 1)))[
-        ..., 0
-    ]
+    outputs = in_a_field(values, table, rng.normal(size=(60, 3, 1)))
+    table[["response", "displacement"]] = outputs[..., 0]
     table.loc[::7, "displacement"] = np.nan
     # A response off the channels is made from the displacement, and must not count twice.
     used = table.assign(
@@ -229,9 +233,9 @@ def test_channel_forces_and_displacements_together_are_a_dense_gaussian():
         displacement=table["displacement"].mask(is_channel),
     )
     expected = dense_loglik(
-        lambda z: in_a_field(FIELD, table, z), used, ["response", "displacement"], 3
+        lambda z: in_a_field(values, table, z), used, ["response", "displacement"], 3
     )
-    assert loglik("single-rate+compliance", FIELD, table) == pytest.approx(
+    assert loglik("single-rate+compliance", values, table) == pytest.approx(
         expected, abs=1e-8, rel=0
     )
 
@@ -246,7 +250,7 @@ def test_a_curved_baseline_and_the_arms_directions_do_not_bias_a_joint_fit():
     truth = {"retention": 0.98, "rate": 0.12, "planning_sd": 0.01, "execution_sd": 0.06}
     arm = ml.measure(ml.reach(design, "single-rate", truth, subjects=8))
     arm["displacement"] += np.where(arm["target"] == 0, 0.005, -0.003)
-    result = ml.fit(arm, "single-rate+compliance", fix={"target_bias_sd": 0})
+    result = ml.fit(arm, "single-rate+compliance", fix={"target_bias_sd": 0}, noise="simple")
     found = result.parameters.groupby("parameter")["estimate"].mean()
     assert found["rate"] == pytest.approx(0.12, abs=0.01)
     assert found["retention"] == pytest.approx(0.98, abs=0.004)

@@ -116,9 +116,23 @@ def test_the_schedule_is_carried_and_labelled_as_simulated(schedule, measured):
 def test_the_learner_comes_back_from_its_trajectories(measured):
     channels = measured.dropna(subset="response")
     assert np.corrcoef(channels["response"], channels["true_response"])[0, 1] > 0.99
-    found = motorlearn.fit(measured, "single-rate").parameters.groupby("parameter")["estimate"]
+    result = motorlearn.fit(measured, "single-rate", noise="simple")
+    found = result.parameters.groupby("parameter")["estimate"]
     assert found.median()["rate"] == approx(0.15, abs=0.025)
     assert found.median()["retention"] == approx(0.97, abs=0.015)
+
+
+def test_opposite_fields_and_opposite_reaches_are_not_taken_for_noise(schedule):
+    field = np.r_[np.zeros(40), np.random.default_rng(2).choice([1.0, -1.0], 200)]
+    opposed = schedule.assign(perturbation=field, target=[90.0, 270.0] * 120)
+    quiet = LEARNER | {"planning_sd": 0.005, "execution_sd": 0.02}
+    arms = measure(reach(opposed, "single-rate", quiet, subjects=4))
+    result = motorlearn.fit(arms, "single-rate+compliance")
+    found = result.parameters.groupby("parameter")["estimate"].mean()
+    # The textbook's arm needs 0.014 and 9 times the learner's own noise.
+    assert found["planning_sd"] < 0.012
+    assert found["displacement_sd"] < 2 * quiet["execution_sd"] * found["compliance"]
+    assert found["compliance_skew"] < -0.05 and found["channel_gain"] < 0.99
 
 
 def test_a_seed_gives_the_same_samples_whoever_else_takes_part(schedule):
@@ -184,7 +198,8 @@ def test_without_channels_the_response_comes_from_the_displacement(schedule):
     catches["target"] = random.choice([90, 225], 240)
     found = measure(reach(catches, "single-rate", LEARNER, subjects=12))
     assert np.polyfit(found["true_response"], found["response"], 1) == approx([1, 0], abs=0.05)
-    estimates = motorlearn.fit(found, "single-rate").parameters.groupby("parameter")["estimate"]
+    result = motorlearn.fit(found, "single-rate", noise="simple")
+    estimates = result.parameters.groupby("parameter")["estimate"]
     assert estimates.median()["rate"] == approx(0.15, abs=0.025)
 
     steady = measure(reach(catches.assign(perturbation=1.0), "single-rate", LEARNER))
