@@ -14,7 +14,7 @@ import motorlearn as ml
 NAME = "explicit-implicit"
 VALUES = {"retention_explicit": 0.97, "rate_explicit": 0.2, "retention_implicit": 0.98}
 VALUES |= {"rate_implicit": 0.05, "independence": 0.6, "explicit_sd": 0.8, "planning_sd": 0.3}
-VALUES |= {"execution_sd": 2.0, "report_sd": 1.3, "bias": 0.4}
+VALUES |= {"execution_sd": 2.0, "report_sd": 1.3, "bias": 0.4, "aim_share": 1.0}
 QUIET = dict.fromkeys(["explicit_sd", "planning_sd", "execution_sd", "report_sd", "bias"], 0)
 
 
@@ -23,7 +23,7 @@ def plain_loop(p, table, noise):
     explicit = implicit = np.zeros(noise.shape[-1])
     outputs, gaps = [], table["iti"].shift(-1, fill_value=1)
     for trial, gap, z in zip(table.itertuples(), gaps, noise, strict=True):
-        used = explicit * (trial.instruction == "free")
+        used = p["aim_share"] * explicit * (trial.instruction == "free")
         y = used + implicit + p["bias"] + p["execution_sd"] * z[0]
         outputs.append([y, explicit + p["report_sd"] * z[1]])
         error = {"normal": trial.perturbation - y, "clamp": trial.clamp_error, "none": 0}
@@ -37,13 +37,14 @@ def plain_loop(p, table, noise):
 
 
 @settings(max_examples=8)
-@given(st.integers(0, 1000), st.sampled_from([{}, {"tau_explicit": 90, "tau_implicit": 20}]))
-def test_the_likelihood_is_that_of_a_dense_gaussian(seed, times):
-    rng, table, values = (
-        np.random.default_rng(seed),
-        reference.awkward_schedule(seed),
-        VALUES | times,
-    )
+@given(
+    st.integers(0, 1000),
+    st.sampled_from([{}, {"tau_explicit": 90, "tau_implicit": 20}]),
+    st.sampled_from([1.0, 0.7]),
+)
+def test_the_likelihood_is_that_of_a_dense_gaussian(seed, times, share):
+    rng, table = np.random.default_rng(seed), reference.awkward_schedule(seed)
+    values = VALUES | times | {"aim_share": share}
     count = len(table)
     table["instruction"] = rng.choice(["free", "direct"], count, p=[0.7, 0.3])
     seen = plain_loop(values, table, rng.normal(size=(count, 4, 1)))[..., 0]
@@ -96,7 +97,7 @@ def fitted():
     schedule = rotation(160, instruction=np.where(is_direct, "direct", "free"))
     schedule["feedback"] = np.where(is_direct, "none", "normal")
     people = ml.simulate(schedule, NAME, VALUES | {"independence": 1, "bias": 0}, subjects=7)
-    return people, ml.fit(people)
+    return people, ml.fit(people, noise="simple")
 
 
 def test_it_is_fitted_by_default_and_its_parts_lie_on_their_measurements(fitted, tmp_path):
@@ -105,10 +106,25 @@ def test_it_is_fitted_by_default_and_its_parts_lie_on_their_measurements(fitted,
     own = result.parameters.query("model == @NAME").groupby("parameter")["estimate"].median()
     assert own["rate_implicit"] == pytest.approx(0.05, abs=0.01)
     assert own["report_sd"] == pytest.approx(1.3, abs=0.2)
+    assert own["aim_share"] == 1  # simple noise holds it
     said = " ".join(result.findings())
     assert "favour independence" in said and "not fitted" not in said
     ml.save(result, tmp_path)
     assert (tmp_path / "figures/parts-1.svg").exists()
+
+
+def test_both_parts_lie_on_their_measurements_where_these_do_not_add_up_to_the_hand():
+    is_direct = np.arange(160) % 2 == 1
+    schedule = rotation(160, instruction=np.where(is_direct, "direct", "free"))
+    schedule["feedback"] = np.where(is_direct, "none", "normal")
+    truth = VALUES | {"bias": 0, "aim_share": 0.7, "own_share": 0.1, "execution_sd": 7}
+    result = ml.fit(ml.simulate(schedule, NAME, truth, subjects=6), NAME)
+    late = result.predictions.query("trial > 100").groupby("instruction").mean(numeric_only=True)
+    assert late["state_explicit"]["free"] == pytest.approx(late["aim"]["free"], abs=1.5)
+    assert late["state_implicit"]["direct"] == pytest.approx(late["response"]["direct"], abs=1.5)
+    found = result.parameters.groupby("parameter")["estimate"].median()
+    assert found["aim_share"] == pytest.approx(0.7, abs=0.1)
+    assert found["retention_implicit"] == pytest.approx(0.98, abs=0.015)
 
 
 def test_models_are_compared_only_on_what_all_of_them_predict(fitted):
@@ -119,9 +135,8 @@ def test_models_are_compared_only_on_what_all_of_them_predict(fitted):
         "two-rate": 120,
     }
     hands = people.drop(columns="aim")
-    alone = ml.fit(
-        hands.assign(response=hands["response"].where(hands["feedback"] == "normal")), NAME
-    )
+    hands["response"] = hands["response"].where(hands["feedback"] == "normal")
+    alone = ml.fit(hands, NAME, noise="simple")
     assert by_parameter(alone)["flag"].loc["report_sd"].eq("fixed").all()
     compared = result.comparison.set_index("model").loc[NAME]
     assert compared[["bic", "corrected_bic"]].tolist() == pytest.approx(
@@ -130,7 +145,7 @@ def test_models_are_compared_only_on_what_all_of_them_predict(fitted):
 
 
 def test_least_squares_keeps_its_default_learners_and_refuses_a_mixture(fitted):
-    assert NAME not in ml.fit(fitted[0], method="least-squares").models
+    assert NAME not in ml.fit(fitted[0], method="least-squares", noise="simple").models
     with pytest.raises(ml.InputError, match="different data"):
         ml.fit(fitted[0], ["two-rate", NAME], pool=True)
 
@@ -140,7 +155,7 @@ def test_least_squares_keeps_its_default_learners_and_refuses_a_mixture(fitted):
 )
 def test_aims_in_another_frame_are_refused(fitted, change, said):
     with pytest.raises(ml.InputError, match=f"column 'aim'.*{said}"):
-        ml.fit(fitted[0].assign(aim=change(fitted[0]["aim"])), NAME)
+        ml.fit(fitted[0].assign(aim=change(fitted[0]["aim"])), NAME, noise="simple")
 
 
 def test_real_aims_do_not_stay_beside_another_learners_simulated_hands(fitted):
