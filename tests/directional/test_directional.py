@@ -81,7 +81,6 @@ def test_the_two_theories_are_told_apart_both_ways(truth, rival):
     result = fit(people(truth, 31), truth, rival)
     fits = result.fits.set_index("model")
     assert result.best == truth
-    assert replace(result, fits=result.fits.assign(preferred=False)).best is None
     assert fits.loc[truth, "raw_slope_p"] == 0
     assert fits.loc[truth, "slope_p"] < 0.025
     assert list(fits["preferred"]) == [True, False]

@@ -39,7 +39,7 @@ def test_virtual_participants_who_ignore_time_show_no_effect_of_the_gap():
     result = motorlearn.fit(measures, [AFTER, BEFORE, TRACE])
     assert result.fits["raw_slope_p"][0] <= 0.1  # by the paper's test, this shuffle is suspect
     assert (result.fits["slope_p"] > 0.05).all()
-    assert not result.fits["preferred"].any()
+    assert not result.fits["preferred"].any() and result.best is None
     assert (result.gaps.query("quantity == 'sensitivity'")["lower"] <= 1).all()
     kept = result.gaps.query("quantity == 'retention' and model == @AFTER")
     assert kept["lower"].max() <= kept["upper"].min()

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import pandas as pd
 
 from motorlearn.api import group_methods
-from motorlearn.engine.columns import outputs_in
+from motorlearn.engine.columns import layout_of, outputs_in
 from motorlearn.engine.filters import filter_for
 from motorlearn.errors import listing, option
 from motorlearn.inference.compare.common import fullest
 from motorlearn.inference.each_person import Fitted
 from motorlearn.inference.gaps.shifts import effect_of
+from motorlearn.inference.habits.group import LEAST_CHANNEL_GAIN
 from motorlearn.inference.intervals import bootstrap, uncertainty
 from motorlearn.inference.optimize.constraints import usual_value
 from motorlearn.inference.spec import FitSpec
@@ -50,6 +51,7 @@ HABITS = {
     "level_growth": "growth with the level of adaptation",
     "outlier_share": "a share of trials with three times the noise",
     "wander_retention": "a hand that wanders",
+    "field_skew": "errors of unequal size in opposite fields",
 }
 FILTER = (
     "computed by a Kalman filter (Kalman 1960) that separates planning from execution noise and "
@@ -104,6 +106,11 @@ def describe_fit(
             "the SD target_bias_sd, and integrated out of the likelihood."
         )
     sentences += describe_habits(fitted, options)
+    if like.spread and like.outputs == ("response",) and layout_of(table).channels_alone:
+        sentences.append(
+            "The intervals of the learning parameters were extended for channels that show as "
+            f"little as {LEAST_CHANNEL_GAIN:.0%} of the prepared force."
+        )
     sentences += group_methods.covariates(fitted, options)
     if options.is_hierarchical:
         sentences += group_methods.sampling(fitted, FILTER, run.seed)

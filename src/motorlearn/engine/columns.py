@@ -11,6 +11,7 @@ from motorlearn.trials.gaps import nominal_gaps
 from motorlearn.trials.names import matches
 from motorlearn.trials.prepare.forces import ERROR, FORCE, robot_forces
 from motorlearn.trials.rewards import reward_zones, rewards
+from motorlearn.trials.unit import LARGEST_GAIN
 
 # More gaps than this would tell nothing new of their kinds.
 MOST_GAPS = 200_000
@@ -22,9 +23,13 @@ def layout_of(table: pd.DataFrame) -> Layout:
     targets = np.unique(directions_of(table)) if "target" in table else np.empty(0)
     is_measured = measured_response(table).notna()
     unseen = ~is_measured[(table["feedback"] == "normal") & ~is_direct(table)]
+    largest = float(drive(table).abs().max() or 1.0)
+    is_channels = bool(
+        len(unseen) and unseen.all() and is_measured.any() and largest <= LARGEST_GAIN
+    )
     return Layout(
         median_gap=float(gaps.median()) if gaps.notna().any() else 1.0,
-        largest_drive=float(drive(table).abs().max() or 1.0),
+        largest_drive=largest,
         targets=tuple(targets[~np.isnan(targets)].tolist()),
         cues=tuple(sorted(table["cue"].dropna().unique())) if "cue" in table else (),
         gaps=tuple(nominal_gaps(gaps.iloc[:MOST_GAPS]).tolist()),
@@ -35,6 +40,8 @@ def layout_of(table: pd.DataFrame) -> Layout:
         has_aims=_has_aims(table),
         one_target_each=len(targets) < 2 or not _changes_target(table),
         has_uncertainty=not table.filter([UNCERTAINTY]).select_dtypes("number").dropna().empty,
+        channels_alone=is_channels,
+        both_signs=_meets_both_signs(table),
     )
 
 
@@ -217,6 +224,11 @@ def _why_no_rewards(table: pd.DataFrame) -> str | None:
             "a 'reward_zone' in the design or the table."
         )
     return None
+
+
+def _meets_both_signs(table: pd.DataFrame) -> bool:
+    felt = drive(table).where(table["feedback"] == "normal").groupby(table["subject"])
+    return bool(((felt.min() < 0) & (felt.max() > 0)).any())
 
 
 def _changes_target(table: pd.DataFrame) -> bool:

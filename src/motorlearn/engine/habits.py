@@ -21,11 +21,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from motorlearn.models import Layout, Model, Output, Parameter, Trial, Values
-from motorlearn.models.learners.explicit_implicit import AIM_SHARE
 from motorlearn.models.model import Spread
 from motorlearn.models.parameter import TARGET_BIAS_SD
 from motorlearn.models.trial import NORMAL, SHARED_NOISE
-from motorlearn.models.wrappers.compliance import ARM_HABITS
 from motorlearn.models.wrappers.target_bias import BIASES, bias_at, places_of, with_target_bias
 
 _habit = partial(Parameter, is_noise=True)
@@ -94,6 +92,14 @@ WANDER_SD = _habit(
     default=0,
     meaning="step by which the hand wanders",
 )
+FIELD_SKEW = _habit(
+    "field_skew",
+    -0.4,
+    0.4,
+    (-0.05, 0.05),
+    default=0,
+    meaning="how much larger an unmeasured error is in a positive field than on average",
+)
 # One person's trials cannot pin these down, so a group shares them.
 SHAPES = (
     OWN_SHARE,
@@ -103,6 +109,7 @@ SHAPES = (
     OUTLIER_SHARE,
     WANDER_RETENTION,
     WANDER_WIDTH,
+    FIELD_SKEW,
 )
 HABITS = (WANDER_SD, *SHAPES)
 
@@ -122,12 +129,14 @@ def with_habits(model: Model, layout: Layout) -> Model:
     if model.measures[0] == Output("response"):
         directions = places_of(layout)[0] if BIASES in model.random_effects else ()
         habits = [habit for habit in HABITS if directions or habit is not WANDER_WIDTH]
+        if layout.channels_alone and layout.both_signs:
+            model = replace(model, reads=tuple(dict.fromkeys([*model.reads, "perturbation"])))
+        else:
+            habits.remove(FIELD_SKEW)
     if model.explores:  # its own equations say what it learns from its noise
         habits.remove(OWN_SHARE)
     habits = [habit for habit in habits if habit.name not in model.parameter_names]
-    # These habits lie in a model's own equations, where they are held at the textbook's value.
-    freed = (*ARM_HABITS, AIM_SHARE) if layout.has_aims else ARM_HABITS
-    return _person(model, tuple(habits), directions, freed)
+    return _person(model, tuple(habits), directions)
 
 
 def shapes_of(model: Model) -> list[Parameter]:
@@ -157,12 +166,7 @@ def without_wander(model: Model) -> Model:
 
 
 @lru_cache(maxsize=128)
-def _person(
-    model: Model,
-    habits: tuple[Parameter, ...],
-    directions: tuple[float, ...],
-    freed: tuple[Parameter, ...],
-) -> Model:
+def _person(model: Model, habits: tuple[Parameter, ...], directions: tuple[float, ...]) -> Model:
     """With several `directions` the wander moves the biases, which saves a state at each."""
     is_hand, first = model.measures[0] == Output("response"), model.outputs[0]
 
@@ -224,6 +228,8 @@ def _person(
         if model.explores:  # or it would take the offset for a deviation to repeat
             seen[first] -= offset(p, state, trial)
         usual += trial.columns[NORMAL] * unseen[first]
+        if FIELD_SKEW in habits:  # opposite fields push an arm aside by different amounts
+            usual *= 1 + trial.columns[NORMAL] * p[FIELD_SKEW.name] * jnp.sign(trial.perturbation)
         trial, (own_p, own) = trial.with_columns({**seen, SHARED_NOISE: 1.0}), learner(p, state)
         planning = {name: p[PLANNING] * part for name, part in noise.items() if name != WANDER}
         error = model.error_of(own_p, usual, trial)
@@ -240,9 +246,9 @@ def _person(
         return following
 
     def for_layout(layout: Layout) -> Model:
-        return _person(model.on(layout), habits, directions, freed)
+        return _person(model.on(layout), habits, directions)
 
-    parameters = (replace(p, held=False) if p in freed else p for p in model.parameters)
+    parameters = (replace(p, held=False) if p.is_habit else p for p in model.parameters)
     return replace(
         model,
         parameters=(*parameters, *habits),

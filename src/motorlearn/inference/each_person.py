@@ -70,7 +70,7 @@ def fit_people(table: pd.DataFrame, layout: Layout, spec: FitSpec, executor: Exe
     for cohort in cohorts(noisy.model, table, layout, size):
         groups = shapes.membership(cohort.subjects)
         shifts = shapes.shifts(spec.model.parameter_names, groups[:, None])
-        tasks.append((spec, cohort, shapes.prior(groups), shifts))
+        tasks.append((spec, cohort, shapes.prior(groups), shifts, shapes.leans(spec.model)))
     fitted = Fitted.joined(executor.map(f"Fitting {spec.model.name}", _fit_cohort, tasks))
     return fitted._replace(noise=shapes.table(spec.model))
 
@@ -107,14 +107,14 @@ def predictions_without_errors(spec: FitSpec, cohort: Cohort, values: np.ndarray
 
 # A learner that explodes somewhere in its range gives infinities there, which the search avoids.
 @np.errstate(all="ignore")
-def _fit_cohort(task: tuple[FitSpec, Cohort, Prior | None, np.ndarray]) -> Fitted:
-    spec, cohort, prior, shifts = task
+def _fit_cohort(task: tuple[FitSpec, Cohort, Prior | None, np.ndarray, np.ndarray]) -> Fitted:
+    spec, cohort, prior, shifts, leans = task
     objective = spec.objective(cohort.people)
     if spec.method == "likelihood" and prior:
         best = estimate(spec, with_prior(objective, prior))
         best = best._replace(
             loglik=objective.logliks(best.unit[:, None])[:, 0],
-            ends=widened(objective.space, best.values, best.ends, shifts),
+            ends=widened(objective.space, best.values, best.ends, shifts, leans),
         )
     else:
         best = estimate(spec, objective, cohort.people)

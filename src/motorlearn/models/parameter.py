@@ -32,6 +32,7 @@ class Parameter:
         held: Fits keep it at `default`, unless the user frees it.
         meaning: A few words for `motorlearn models` and the report.
         is_noise: It is the size of a noise, which least squares does not fit.
+        is_habit: It is `held` only with simple noise, since the textbook's people do without it.
     """
 
     name: str
@@ -45,6 +46,7 @@ class Parameter:
     held: bool = False
     meaning: str = ""
     is_noise: bool = False
+    is_habit: bool = False
 
     def __post_init__(self) -> None:
         if self.family in ("planning_sd", "execution_sd", "target_bias_sd"):

@@ -81,3 +81,5 @@ class Layout(NamedTuple):
     has_aims: bool = True  # some were reported, or the schedule asks for them
     one_target_each: bool = False  # nobody moves to a second target, though people may differ
     has_uncertainty: bool = False  # the column `UNCERTAINTY` holds numbers
+    channels_alone: bool = False  # it is a force field, in which only the channels are measured
+    both_signs: bool = False  # someone meets perturbations of both signs

@@ -12,6 +12,7 @@ SHAPES = {
     "error_growth": (0, ".2f", "it grows by {} per unit of the last error"),
     "level_growth": (0, ".2f", "it grows by {} per unit of adaptation"),
     "outlier_share": (0, ".1%", "it is three times as wide on {} of trials"),
+    "field_skew": (0, "+.0%", "errors in the positive field differ by {} from the average"),
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from motorlearn.engine.columns import outputs_in
+from motorlearn.inference.optimize.constraints import usual_value
 from motorlearn.inference.spec import FitSpec
 from motorlearn.models import Model
 from motorlearn.trials import is_direct
@@ -35,7 +36,9 @@ def on_common_data(
         # The noise of an output that is not there has no effect, and must not count as fitted.
         noises = dict(zip(model.outputs, model.noises, strict=True))
         idle = set(noises.values()) - {noises[name] for name in shared}
-        fix = dict.fromkeys(idle, 1.0) | dict(spec.constraints.fix)
+        # Nor must a habit of the model's own, which relates its outputs to each other.
+        habits = {p.name: usual_value(p) for p in model.parameters if p.is_habit and others}
+        fix = dict.fromkeys(idle, 1.0) | habits | dict(spec.constraints.fix)
         return replace(spec, constraints=replace(spec.constraints, fix=fix)), fewer
 
     return [restricted(spec) for spec in specs]

@@ -129,7 +129,7 @@ def fit_hierarchy(
         own[free] = shifts[codes]
         found = np.tile(space.lower, (3, 1))
         found[:, free] = quantiles.to_numpy()[codes].T
-        ends = widened(space, found[:1], found[None, 1:], own[None])
+        ends = widened(space, found[:1], found[None, 1:], own[None], shapes.leans(model))
         summary.loc[codes, ["lower", "upper"]] = ends[0][:, free].T
         changes.iloc[codes] = in_own_unit(space, found[0], own)[free]
     differences = Differences(
@@ -212,7 +212,13 @@ def _of_people(
     # Counting parameters overstates the freedom of a person who is tied to the population.
     fits = fits.assign(aic=np.nan, aicc=np.nan, bic=np.nan, waic=waic)
     shifts = shapes.shifts(spec.model.parameter_names, shapes.membership(cohort.subjects)[:, None])
-    ends = widened(space.take(0 * n), median, np.stack([lower, upper], axis=1), shifts)
+    ends = widened(
+        space.take(0 * n),
+        median,
+        np.stack([lower, upper], axis=1),
+        shifts,
+        shapes.leans(spec.model),
+    )
     return parameters_table(spec, cohort.subjects, median, ends, flags), fits, predictions
 
 

@@ -15,7 +15,7 @@ from motorlearn.errors import InputError, option
 from motorlearn.inference.each_person import Fitted, fit_people
 from motorlearn.inference.executor import Executor
 from motorlearn.inference.gaps.analysis import tests_gaps, with_gap_tests, with_preferred
-from motorlearn.inference.habits.shapes import with_shapes
+from motorlearn.inference.habits.shapes import widened, with_shapes
 from motorlearn.inference.intervals import bootstrap
 from motorlearn.inference.intervals.uncertainty import FIXED
 from motorlearn.inference.optimize.maximize import maximize
@@ -162,6 +162,10 @@ def _fit_mean(group: GroupMean, layout: Layout, spec: FitSpec, executor: Executo
     values, logliks = map(np.concatenate, zip(*refits, strict=True))
 
     parameters = bootstrap.with_resampled_intervals(parameters, values, space, count)
+    if (leans := shapes.leans(spec.model)).any():
+        ends, no_shifts = parameters[["lower", "upper"]].to_numpy().T, np.zeros((1, len(best), 0))
+        lower, upper = widened(space, best[None], ends[None], no_shifts, leans)[0]
+        parameters = parameters.assign(lower=lower, upper=upper)
     curves = noise_free(spec.model, values, people.take(0))
     for name, courses in curves_by_column(spec.model, curves).items():
         predictions[f"{name}_se"] = courses.std(axis=0, ddof=1)[: len(mean)]

@@ -154,7 +154,9 @@ def fit_pooled(
         )
     if shapes.groups:
         ends = parameters[["lower", "upper"]].to_numpy().T[None]
-        lower, upper = widened(space, found.values[None], ends, shifts[None])[0]
+        lower, upper = widened(
+            space, found.values[None], ends, shifts[None], shapes.leans(spec.model)
+        )[0]
         parameters = parameters.assign(lower=lower, upper=upper)
     return Fitted(
         parameters,

@@ -38,6 +38,9 @@ LOWEST, SPAN = level(0.0), level(3.0) - level(0.0)
 LEAST_VARIANCE, PRIOR_PEOPLE = 0.25, 2
 # A shape with a larger standard error, as a share of its range, is not identified.
 WIDEST = 0.25
+# A channel's wall gives way, and may show only this share of the force that was prepared. From
+# channels alone that cannot be told from forgetting.
+LEAST_CHANNEL_GAIN = 0.9
 Z = special.ndtri(0.975)
 
 
@@ -45,13 +48,14 @@ class GroupNoise(NamedTuple):
     shapes: pd.DataFrame  # by name: the estimate, its interval and its flag
     prior: Prior
     errors: pd.Series  # by parameter: the SE that the doubt about all that adds, in the box
+    leans: pd.Series  # by parameter: how far it would move, in the box, if channels show too little
     wander: float  # the z of a score test for a wander that was left out
 
 
 @np.errstate(all="ignore")
-def fit_group(task: tuple[FitSpec, TrialArrays, Model | None]) -> GroupNoise:
-    """If the wander was left out, the task ends with the model that has it."""
-    spec, people, wandering = task
+def fit_group(task: tuple[FitSpec, TrialArrays, bool, Model | None]) -> GroupNoise:
+    """A task also says if channels alone are fitted, and gives any model with a left-out wander."""
+    spec, people, is_channels, wandering = task
     group = _Group(replace(spec, model=with_slopes(spec.model)), people)
     for _ in range(ROUNDS if len(group.best.shared) else 0):
         group.renew()
@@ -77,7 +81,9 @@ def fit_group(task: tuple[FitSpec, TrialArrays, Model | None]) -> GroupNoise:
     heading = headings.mean(axis=0)
     added = np.sqrt(np.einsum("ij,jk,ik->i", heading, covariance, heading))
     wander = group.score_for(wandering) if wandering else 0.0
-    return GroupNoise(shapes, group.prior(best.shared), pd.Series(added, names[:size]), wander)
+    leans = group.leans() if is_channels and size else np.zeros(size)
+    added, leans = pd.Series(added, names[:size]), pd.Series(leans, names[:size])
+    return GroupNoise(shapes, group.prior(best.shared), added, leans, wander)
 
 
 class _Best(NamedTuple):
@@ -173,6 +179,27 @@ class _Group:
         )[0]
         covariance = np.linalg.inv(information.sum(axis=0) + FLAT * np.eye(slopes.shape[1]))
         return covariance[0] @ slopes.sum(axis=0) / np.sqrt(covariance[0, 0])
+
+    def leans(self) -> np.ndarray:
+        """How people's learning would move, if the channels showed the least share of the force."""
+        best, people = self.best, self._people_at(self.best.shared)
+        each, stronger = (
+            with_prior(
+                self.spec.objective(people._replace(observed=people.observed / gain)),
+                self.prior(best.shared),
+            )
+            for gain in (1, LEAST_CHANNEL_GAIN)
+        )
+        before, after = (
+            each.space.unordered().unit(
+                each.space.values(
+                    maximize(one, best.places, OF_PERSON, warm_start=True).unit[:, None]
+                )
+            )[:, 0]
+            for one in (each, stronger)
+        )
+        learns = [not each.space.parameters[column].is_noise for column in each.space.free]
+        return np.median(after - before, axis=0) * learns
 
     def of_people(self, places: np.ndarray, shared: np.ndarray) -> Local:
         """Each person's log density, over their own axes and then the group's."""

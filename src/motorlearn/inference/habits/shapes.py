@@ -63,6 +63,12 @@ class Shapes(NamedTuple):
         errors = [group.errors.reindex(families, fill_value=0.0) for group in self.groups.values()]
         return shares * np.reshape(errors, (-1, len(families))).T
 
+    def leans(self, model: Model) -> np.ndarray:
+        """By parameter. All groups had one robot, so this widens intervals and no contrast."""
+        families = [parameter.family for parameter in model.parameters]
+        leans = [group.leans.reindex(families, fill_value=0.0) for group in self.groups.values()]
+        return np.mean(leans or [np.zeros(len(families))], axis=0)
+
     def shifts_of_centres(
         self, table: pd.DataFrame, design: Design, names: Sequence[str]
     ) -> np.ndarray:
@@ -100,8 +106,12 @@ def with_shapes(
         people = to_arrays(given_shapes(model), table[table["subject"].isin(some)], layout, longest)
         samples.append(known(people) if known else people)
 
+    is_channels = layout.channels_alone and model.outputs == ("response",)
+
     def fitted(chosen: Model, wandering: Model | None = None) -> list[GroupNoise]:
-        tasks = [(replace(spec, model=chosen), people, wandering) for people in samples]
+        tasks = [
+            (replace(spec, model=chosen), people, is_channels, wandering) for people in samples
+        ]
         return executor.map(f"Finding the noise around {model.name}", fit_group, tasks)
 
     groups = fitted(without_wander(model), model) if _must_show_wander(spec) else []
@@ -122,14 +132,20 @@ def _must_show_wander(spec: FitSpec) -> bool:
     return WANDER_SD in parameters and WANDER_WIDTH not in parameters and not is_asked
 
 
-def widened(space: Space, values: np.ndarray, ends: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-    """The `ends`, as (row, side, parameter), with the error of the `shifts` added to each side."""
-    box, errors = space.unordered(), np.linalg.norm(shifts, axis=-1)[:, None, list(space.free)]
-    if not errors.any():
+def widened(
+    space: Space, values: np.ndarray, ends: np.ndarray, shifts: np.ndarray, leans: np.ndarray
+) -> np.ndarray:
+    """The `ends`, as (row, side, parameter), with the error of the `shifts` added to each side.
+
+    One side then moves on by the `leans`.
+    """
+    box, free, sides = space.unordered(), list(space.free), np.array([[-1], [1]])
+    errors = np.linalg.norm(shifts, axis=-1)[:, None, free]
+    if not (errors.any() or leans.any()):
         return ends
     centre = box.unit(values[:, None])
-    reach = np.hypot(box.unit(ends) - centre, Z * errors) * [[-1], [1]]
-    wider = box.values(np.clip(np.nan_to_num(centre + reach), 0, 1))
+    reach = np.hypot(box.unit(ends) - centre, Z * errors) + np.maximum(sides * leans[free], 0)
+    wider = box.values(np.clip(np.nan_to_num(centre + sides * reach), 0, 1))
     return np.where(np.isnan(ends), np.nan, wider)
 
 

@@ -31,7 +31,6 @@ from motorlearn.models.trial import DIRECT, Layout
 PARTS = ("explicit", "implicit")
 # The step is spread over about this many trials, so that its time has a slope to follow.
 STEP_WIDTH = 0.4
-# Only reported aims can tell it. `engine.habits` frees it where there are some.
 AIM_SHARE = Parameter(
     "aim_share",
     0,
@@ -115,7 +114,12 @@ def _learner(name: str, more: tuple[Parameter, ...] = (), summary: str = "", **o
     def with_aims(has_aims: bool) -> Model:
         return Model(
             name,
-            (*PARAMETERS, *more, AIM_SHARE, replace(REPORT_SD, held=not has_aims)),
+            (
+                *PARAMETERS,
+                *more,
+                replace(AIM_SHARE, is_habit=has_aims),
+                replace(REPORT_SD, held=not has_aims),
+            ),
             start,
             output,
             update,

@@ -40,8 +40,8 @@ _term = partial(
     typical=(-0.2, 0.2),
     meaning="how the compliance changes with the direction",
 )
-RIGHT = _term("compliance_right", default=0, held=True)
-FORWARD = _term("compliance_forward", default=0, held=True)
+RIGHT = _term("compliance_right", default=0, held=True, is_habit=True)
+FORWARD = _term("compliance_forward", default=0, held=True, is_habit=True)
 # Each multiplies cos(multiple·θ - peak), by its multiple and its peak in degrees.
 TERMS = {
     _term("compliance_cos"): (2, 0),
@@ -50,7 +50,11 @@ TERMS = {
     FORWARD: (1, 90),
 }
 SKEW = _term(
-    "compliance_skew", default=0, held=True, meaning="how the compliance changes with the field"
+    "compliance_skew",
+    default=0,
+    held=True,
+    is_habit=True,
+    meaning="how the compliance changes with the field",
 )
 CHANNEL_GAIN = Parameter(
     "channel_gain",
@@ -59,10 +63,9 @@ CHANNEL_GAIN = Parameter(
     (0.85, 1),
     default=1,
     held=True,
+    is_habit=True,
     meaning="share of the prepared force that a channel shows",
 )
-# What a real arm adds to the textbook's. They do nothing until `engine.habits` frees them.
-ARM_HABITS = (RIGHT, FORWARD, SKEW, CHANNEL_GAIN)
 
 
 @lru_cache(maxsize=64)
