@@ -117,7 +117,7 @@ def bias():
 
 def pooled(table, name):
     began = time.process_time()
-    result = ml.fit(table, name, pool=True)
+    result = ml.fit(table, name, pool=True, noise="simple")
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(f"{name}: {time.process_time() - began:.0f} s of processor time, {memory:.1f} GB")
     values = result.parameters.set_index("parameter")["estimate"].to_dict()
@@ -127,7 +127,7 @@ def pooled(table, name):
 
 def scored(table, name, values):
     """Each person's fit with nothing left free, and the predictions."""
-    result = ml.fit(table, name, fix=values)
+    result = ml.fit(table, name, fix=values, noise="simple")
     print(result.fits.filter(["subject", "model", "n", "loglik", "loglik_se", "mse"]), flush=True)
     return result
 

@@ -29,7 +29,7 @@ def hierarchy():
     for seed in range(HIERARCHIES):
         people, truth = study(seed)
         for method in ("likelihood", "hierarchical"):
-            result = ml.fit(people, "two-rate", method=method)
+            result = ml.fit(people, "two-rate", method=method, noise="simple")
             rows = result.parameters.query("flag != 'fixed'").set_index(["subject", "parameter"])
             true = truth.stack().reindex(rows.index)
             covered = true.between(rows["lower"], rows["upper"])

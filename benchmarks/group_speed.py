@@ -32,7 +32,10 @@ def fit_here(seed, file):
     trials, released = ml.read(TABLE), Path(file).with_name(RELEASED)
     if keep := released.exists():
         trials = trials.assign(excluded=np.load(released)["excluded"])
-    result = ml.fit(trials, "two-rate", method="hierarchical", seed=seed, keep_outliers=keep)
+    simple = {"noise": "simple"} if "noise" in ml.fit.__kwdefaults__ else {}
+    result = ml.fit(
+        trials, "two-rate", method="hierarchical", seed=seed, keep_outliers=keep, **simple
+    )
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     np.savez(
         file,

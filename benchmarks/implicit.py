@@ -18,7 +18,7 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     learners = ["piece", "premo", "perceptual-error", "relevance"]
     fix = {"planning_sd": 0, "baseline_retention": 0} if "--no-planning-noise" in sys.argv else {}
-    result = ml.fit(folder / "trials.csv", learners, free=["bias"], fix=fix)
+    result = ml.fit(folder / "trials.csv", learners, free=["bias"], fix=fix, noise="simple")
     bic = result.fits.pivot(index="subject", columns="model", values="bic")
     print(f"{len(result.exclusions)} wild reaches. People for whom each learner is best:")
     print(bic.idxmin(axis=1).value_counts().to_string())

@@ -22,11 +22,14 @@ TRUTH = {
 
 def two_rate():
     people = ml.simulate("spontaneous-recovery", "two-rate", TRUTH, subjects=1000, seed=2026)
-    print("Excluded from clean data:", len(ml.fit(people, "two-rate", fix=TRUTH).exclusions))
+    print(
+        "Excluded from clean data:",
+        len(ml.fit(people, "two-rate", fix=TRUTH, noise="simple").exclusions),
+    )
     silent = TRUTH | {"planning_sd": 0, "execution_sd": 0}
     curve = np.tile(ml.simulate("spontaneous-recovery", "two-rate", silent)["response"], 1000)
     for method in ("likelihood", "least-squares"):
-        result = ml.fit(people, "two-rate", method=method)
+        result = ml.fit(people, "two-rate", method=method, noise="simple")
         rows = result.parameters.query("flag != 'fixed'")
         covered = rows["parameter"].map(TRUTH).between(rows["lower"], rows["upper"])
         print(method, covered.groupby(rows["parameter"], sort=False).mean().to_dict())
@@ -87,7 +90,9 @@ def schedules():
 
 
 def row(name, label, schedule, subjects=100, fix=None):
-    scores = ml.recover(schedule, name, fix=fix, subjects=subjects, seed=1).summary()
+    scores = ml.recover(
+        schedule, name, fix=fix, subjects=subjects, noise="simple", seed=1
+    ).summary()
     worst = scores.loc[scores["correlation"].idxmin()]
     print(
         f"| `{name}` | {label} "

@@ -28,7 +28,7 @@ OWN = Model(
 
 def timed(studies):
     wall, processor = time.perf_counter(), time.process_time()
-    ml.league(OWN, studies)
+    ml.league(OWN, studies, noise="simple")
     return time.perf_counter() - wall, time.process_time() - processor
 
 

@@ -18,10 +18,10 @@ def measure(size):
     people, trials = size
     once = ml.schedule("spontaneous-recovery")[["perturbation", "feedback"]]
     schedule = pd.concat([once] * (trials // len(once)), ignore_index=True)
-    ml.fit(ml.simulate(schedule, "two-rate", subjects=2), "two-rate")
+    ml.fit(ml.simulate(schedule, "two-rate", subjects=2), "two-rate", noise="simple")
     table = ml.simulate(schedule, "two-rate", subjects=people)
     started = time.perf_counter()
-    ml.fit(table, "two-rate")
+    ml.fit(table, "two-rate", noise="simple")
     return time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 

@@ -122,7 +122,13 @@ def slopes(cell, seed, method):
     """No rows if the covariate was refused, or the sampler did not converge."""
     trials, names = study(cell, seed)
     try:
-        result = ml.fit(trials, cell.model, regress=dict.fromkeys(cell.asked, names), method=method)
+        result = ml.fit(
+            trials,
+            cell.model,
+            regress=dict.fromkeys(cell.asked, names),
+            method=method,
+            noise="simple",
+        )
     except ml.InputError as error:
         print(f"seed {seed}: {error}")
         return None

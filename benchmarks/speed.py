@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # unpinned, statsmodels is slower, which would flatter us
@@ -50,11 +51,9 @@ def against_statsmodels():
 
     trials = ml.read(TABLE)
     people = [person for _, person in trials.groupby("subject", sort=False)]
-    ours = ml.fit(trials, "two-rate", keep_outliers=True).fits["loglik"]
-    pairs = [
-        (*timed(statsmodels_baseline.fit, person), *timed(ml.fit, trials, "two-rate")[:2])
-        for person in people
-    ]
+    simply = partial(ml.fit, trials, "two-rate", noise="simple")  # the baseline's likelihood
+    ours = simply(keep_outliers=True).fits["loglik"]
+    pairs = [(*timed(statsmodels_baseline.fit, person), *timed(simply)[:2]) for person in people]
     _, baseline, theirs, wall, processor = np.transpose(pairs)
     baseline, wall, processor = baseline.mean(), *np.mean([wall, processor], axis=1) / len(people)
     print(f"statsmodels: {baseline * 1000:.0f} ms of processor time a person, without intervals")
@@ -78,7 +77,8 @@ def fit_waits(model, people):
 
     trials = ml.read(WAITS)
     own = trials[trials["subject"].isin(trials["subject"].unique()[people])]
-    _, processor, result = timed(lambda: ml.fit(own, model, keep_outliers=True))
+    simple = {"noise": "simple"} if "noise" in ml.fit.__kwdefaults__ else {}
+    _, processor, result = timed(lambda: ml.fit(own, model, keep_outliers=True, **simple))
     return processor, result.fits["loglik"], result.parameters.query("flag != 'fixed'")
 
 

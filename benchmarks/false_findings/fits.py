@@ -1,4 +1,4 @@
-"""The comparisons and contrasts that `fit` reports."""
+"""The comparisons and contrasts that `fit` reports with simple noise. See also `noises`."""
 
 from functools import partial
 from unittest.mock import patch
@@ -37,10 +37,10 @@ def comparison(world, tests, seed, **options):
     # Intervals take most of the time, and have no part in a ranking.
     with (
         patch("motorlearn.api.fit.FitSpec", partial(FitSpec, intervals=False)),
-        patch("motorlearn.inference.groups.mean_curve.RESAMPLES", 16),
+        patch("motorlearn.inference.intervals.bootstrap.RESAMPLES", 16),
         patch("motorlearn.api.fit.fit_pooled", partial(fit_pooled, resamples=16)),
     ):
-        result = ml.fit(world(seed), **options)
+        result = ml.fit(world(seed), noise="simple", **options)
     said = " ".join(result.conclusion())
     winner = result.best if " learner fits best" in said else ""
     calls = {test: any(word in winner for word in WORDS[test]) for test in tests}
@@ -50,7 +50,11 @@ def comparison(world, tests, seed, **options):
 
 
 def check(world, model, seed):
-    return {"the true learner fails a check": ml.fit(world(seed), model).checks["fails"].any()}
+    return {
+        "the true learner fails a check": ml.fit(world(seed), model, noise="simple")
+        .checks["fails"]
+        .any()
+    }
 
 
 def contrast(worlds, model, names, seed, **options):
@@ -58,7 +62,7 @@ def contrast(worlds, model, names, seed, **options):
     trials = pd.concat(groups).assign(subject=lambda table: table["group"] + table["subject"])
     if options.get("by") == "half":
         trials["half"] = trials["trial"] > trials["trial"].max() / 2
-    rows = ml.fit(trials, model, split=names, **options).contrasts
+    rows = ml.fit(trials, model, split=names, noise="simple", **options).contrasts
     return {f"{name} differs": rows["differs"][rows["parameter"] == name].any() for name in names}
 
 

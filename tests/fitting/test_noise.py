@@ -100,6 +100,7 @@ def test_a_group_without_errors_has_no_contrast(few_resamples):
     groups = [people(ONE_RATE, Habits(), 4, "control", 1, still), people(ONE_RATE, Habits(), 4)]
     result = ml.fit(pd.concat(groups), "single-rate", split=["rate"])
     assert result.contrasts[["differs", "flag"]].values.tolist() == [[False, "not identified"]]
+    assert "reached by no error" in said(result)
     flags = result.parameters.set_index("parameter")["flag"]
     assert (flags["rate[control]"], flags["rate[s]"]) == ("not identified", "")
 
@@ -155,3 +156,20 @@ def test_real_people_have_habits_and_their_curve_is_closer(data):
     misfit = result.curves.query("series == 'misfit'")["mean"]
     assert np.sqrt((misfit**2).mean()) < 2.4
     assert result.noise.set_index("parameter").loc["own_share", "upper"] < 0.5
+
+
+def test_channels_alone_allow_for_the_force_that_they_do_not_show():
+    def group(name, fields):
+        feedback = np.where(np.arange(160) % 2, "clamp", "normal")
+        schedule = pd.DataFrame({"perturbation": np.repeat(fields, 40), "feedback": feedback})
+        trials = people(ONE_RATE, Habits(sd=0.03, planning=0.003), 4, name, schedule=schedule)
+        return trials.assign(
+            response=0.92 * trials["response"].where(trials["feedback"] == "clamp")
+        )
+
+    trials = pd.concat([group("both", [0, 1, 1, -1]), group("one", [0, 1, 1, 1])])
+    result, simple = (ml.fit(trials, "single-rate", noise=noise) for noise in ("habits", "simple"))
+    assert covered(result, ONE_RATE).min() >= 7 / 8 > covered(simple, ONE_RATE).min()
+    skews = result.noise.query("parameter == 'field_skew'")
+    assert skews["flag"].tolist() == ["", "fixed"] and skews["estimate"].abs().max() < 0.05
+    assert f"had {result.fits['k'][0]} fitted quantities" in " ".join(result.methods)

@@ -221,7 +221,7 @@ def _specs(
         )
     # To ask how a held parameter differs is to set it free.
     freed = {p.name for p in parameters if p.held and p.name in options.asked} - set(options.free)
-    if PLANNING_SD.name in options.asked and WANDER_SD in parameters:
+    if {PLANNING_SD.name, WANDER_SD.name} & set(options.asked) and WANDER_SD in parameters:
         # Otherwise a wander too slight to show would pass for a difference in planning noise.
         freed |= {WANDER_SD.name} - {*options.free, *fixed}
     constraints = Constraints(fixed, [*options.free, *sorted(freed)], options.bounds)

@@ -17,6 +17,7 @@ from motorlearn.inference.optimize.constraints import usual_value
 from motorlearn.inference.spec import FitSpec
 from motorlearn.models.learners.belief import NIGHT, NIGHT_STEPS
 from motorlearn.models.parameter import TARGET_BIAS_SD
+from motorlearn.results.fit_findings import FEWEST_FOR_TEST
 from motorlearn.results.fit_options import FitOptions, has_habits
 from motorlearn.results.gap_findings import LEVEL
 from motorlearn.results.result import counted
@@ -102,8 +103,9 @@ def describe_fit(
     is_unbiased = options.fix.get(TARGET_BIAS_SD.name) == 0
     if any(TARGET_BIAS_SD.name in s.model.parameter_names for s in specs) and not is_unbiased:
         sentences.append(
-            "Each person had a constant bias at each target, drawn from a normal distribution with "
-            "the SD target_bias_sd, and integrated out of the likelihood."
+            f"Each person {'began with a' if like.spread else 'had a constant'} bias at each "
+            "target, drawn from a normal distribution with the SD target_bias_sd, and integrated "
+            "out of the likelihood."
         )
     sentences += describe_habits(fitted, options)
     if like.spread and like.outputs == ("response",) and layout_of(table).channels_alone:
@@ -125,8 +127,10 @@ def describe_fit(
     elif len(specs) > 1 and options.shares_all and not any(m.is_random for m in models):
         sentences.append(
             "Models were ranked by the BIC of one set of parameters for everyone, fitted by "
-            "maximum likelihood. A lead counted only if a paired t-test over people bore it out."
+            "maximum likelihood."
         )
+        if table["subject"].nunique() >= FEWEST_FOR_TEST:
+            sentences.append("A lead counted only if a paired t-test over people bore it out.")
     elif len(specs) > 1 and (options.is_least_squares or not options.is_per_person):
         sentences.append(
             "To compare the models, each was also fitted to each person by maximum likelihood, "
@@ -177,9 +181,11 @@ def describe_habits(fitted: Sequence[Fitted], options: FitOptions) -> list[str]:
         return [*sentences, "It served the intervals and any ranking, but not the estimates."]
     if not options.mean:
         sentences.append("The intervals were widened for the uncertainty of that shape.")
-    if options.is_per_person and not options.is_hierarchical:
+    rows = pd.concat(part.parameters for part in fitted).query("flag != 'fixed'")
+    drifts = [name for name in ("planning_sd", "wander_sd") if name in set(rows["parameter"])]
+    if drifts and options.is_per_person and not options.is_hierarchical:
         sentences.append(
-            "Each person's planning noise and any wander had a prior, estimated from their group."
+            f"Each person's {' and '.join(drifts)} had a prior, estimated from their group."
         )
     return sentences
 
@@ -309,9 +315,8 @@ def describe_model(spec: FitSpec, fitted: Fitted) -> str:
             continue
         elif parameter.held and not constraints.is_free(parameter, spec.method):
             held.append(f"{name} = {usual_value(parameter):.4g}{unit}")
-    # A model may be sized for each group's mean, by its targets and gaps.
-    counts = [spec.k] if fitted.gaps is None else sorted(set(fitted.fits["k"]))
-    k = " or ".join(map(str, counts))
+    # A model may lose its wander, or be sized for each group's mean by its targets and gaps.
+    k = " or ".join(map(str, sorted(set(fitted.fits["k"]))))
     text = f"The {model.name} learner{_citation(model.source)} had {k} fitted quantities"
     if held or bounded:
         text += f", with {', '.join(dict.fromkeys(held + bounded))}"

@@ -36,6 +36,8 @@ def _slope(row: Any) -> str:
     lead, where = f"In {row.model}, {row.parameter}", f"{row.covariate}, {row.varies}"
     if row.flag.startswith("both"):
         return f"{lead} sits at a bound throughout, so its slope on {row.covariate} means nothing."
+    if pd.isna(row.lower):
+        return f"{lead} is reached by no error, so its slope on {row.covariate} means nothing."
     claim = ("rises" if row.slope > 0 else "falls") if row.differs else "is not shown to change"
     slope = f"a straight line has the slope {number(row.slope)} per unit of {row.covariate}"
     return f"{lead} {claim} with {where}: {slope} ({_interval(row, 'its ends')})."
@@ -51,6 +53,11 @@ def _difference(row: Any, by: str) -> str:
     if row.flag.startswith("both"):
         return (
             f"{lead} sits at a bound in both {by} {row.level} and {row.reference}, so their "
+            "contrast means nothing."
+        )
+    if pd.isna(row.lower):
+        return (
+            f"{lead} is reached by no error in {by} {row.level} or {row.reference}, so their "
             "contrast means nothing."
         )
     if row.differs:

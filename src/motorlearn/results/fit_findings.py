@@ -52,21 +52,22 @@ def ranking(
             f"In {whom}, no learner does clearly better than noise without any learning. So none "
             "wins, and their estimates should not be interpreted."
         ]
+    sentences, alike = [], _alike(comparison)
+    if alike:
+        text = f"These data do not tell {best} from {listing(alike)}: on such trials they predict "
+        text += f"the same, and {best} is only the simpler."
+        if not options.pool and people > 1:
+            text += f" If people met different conditions, {option('pool', True)} can compare them."
+        sentences, comparison = [text], comparison[~comparison["model"].isin(alike)]
+        if len(comparison) == 1:
+            return sentences
     errors = comparison.get(f"{criterion}_error", pd.Series(0, comparison.index))
     doubt = errors + errors.iloc[0]
     close = comparison[comparison[f"delta_{criterion}"] < CLEAR_LEAD + doubt].iloc[1:]
     second = close.iloc[0] if len(close) else comparison.iloc[1]
     lead = f"{second[f'delta_{criterion}']:,.1f}"
-    alike = _alike(comparison)
     unsteady = comparison[comparison.get("p_behind", 0 * errors) >= LEVEL].iloc[:1]
-    if len(alike):
-        text = f"These data do not tell {best} from {listing(alike)}: on such trials they predict "
-        text += (
-            f"the same. Of these learners {best} is the simplest, and no other has a lower {name}."
-        )
-        if not options.pool and people > 1:
-            text += f" If people met different conditions, {option('pool', True)} can compare them."
-    elif smaller := as_good_by_person(comparison):
+    if smaller := as_good_by_person(comparison):
         text = f"These data do not tell {best} from {listing(smaller)}. With one set of parameters "
         text += f"for {whom}, {best} has the lowest {name}. Fitted to each person it does no "
         text += "better, so that lead may come from differences between people."
@@ -81,7 +82,8 @@ def ranking(
         margin = f", give or take a Monte Carlo error of {doubt[second.name]:,.1f}."
         text += margin if doubt[second.name] else "."
     else:
-        text = f"The {best} learner fits best. Over {whom}, its {name} is {lead} below that of "
+        text = f"But {best} beats the others. " if alike else f"The {best} learner fits best. "
+        text += f"Over {whom}, its {name} is {lead} below that of "
         text += f"{second['model']}"
         text += (
             f", and it is the best for {first[f'best_by_{criterion}']} of them."
@@ -92,7 +94,7 @@ def ranking(
             text += " It is not yet sure to be the commonest learner in the population "
             text += f"(protected exceedance probability {first['protected_exceedance']:.3f}, "
             text += f"short of {CLEAR_EXCEEDANCE})."
-    sentences = [text]
+    sentences.append(text)
     wins = comparison.set_index("model")[f"best_by_{criterion}"]
     if wins.max() > wins[best]:
         sentences.append(

@@ -22,20 +22,24 @@ def describe(
     """The shapes whose interval rules out the textbook's value in some group, and any wander."""
     if noise is None:
         return []
-    shapes, said = noise[(noise["model"] == model) & (noise["flag"] != "fixed")], []
+    shapes, said = noise[noise["model"] == model], []
     for name, (textbook, form, words) in SHAPES.items():
-        rows = shapes[shapes["parameter"] == name]
+        rows = shapes[
+            (shapes["parameter"] == name) & ~shapes["flag"].str.contains("not identified")
+        ]
         if ((rows["lower"] > textbook) | (rows["upper"] < textbook)).any():
-            known = rows["estimate"][~rows["flag"].str.contains("not identified")]
-            ends = dict.fromkeys(format(x, form) for x in known.agg(["min", "max"]))
-            said += [words.format(" to ".join(ends))] if len(known) else []
+            ends = dict.fromkeys(format(x, form) for x in rows["estimate"].agg(["min", "max"]))
+            said.append(words.format(" to ".join(ends)))
     own = parameters[parameters["model"] == model]
-    wander = own[own["parameter"].str.match(r"wander_sd\b") & (own["flag"] != "fixed")]
-    is_asked = "wander_sd" in (*options.free, *options.bounds) or "planning_sd" in options.asked
+    wander = own[own["parameter"].str.match(r"wander_sd\b")]
+    named = {*options.free, *options.bounds, *options.fix, *options.asked}
+    is_asked = named & {"wander_sd", "wander_retention"} or "planning_sd" in options.asked
     # At a single target, a wander that nobody asked for is there only because a test found it.
     was_found = "wander_width" not in set(noise["parameter"]) and not is_asked
     if wander["estimate"].median() > 0 and (was_found or (wander["lower"] > 0).mean() >= 0.5):
         said.append(f"the hand wanders by {with_unit(wander['estimate'].median(), unit)} a trial")
+    if not said and options.is_least_squares:  # which estimates no wander, and so cannot deny one
+        return []
     if not said:
         return ["The noise is not shown to differ from white noise that people learn from."]
     lead = "The noise, over the groups" if shapes["group"].nunique() > 1 else "The noise"

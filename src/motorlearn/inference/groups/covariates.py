@@ -52,7 +52,9 @@ class Covariates(NamedTuple):
     ) -> tuple[FitSpec, Fitted]:
         """The specification as it was fitted, and its fit."""
         _, options, design, own = self
-        table, spec, shapes = with_shapes(self.table, layout, spec, executor, options.by)
+        two_valued = [name for name in options.covariates if self.table[name].nunique() == 2]
+        by = [options.by, *two_valued] if options.by else two_valued
+        table, spec, shapes = with_shapes(self.table, layout, spec, executor, by)
         if not options.is_hierarchical:
             whole = self._varying(spec, design, table)
             fitted = fit_pooled(table, layout, whole, executor, resamples, design, spec, shapes)

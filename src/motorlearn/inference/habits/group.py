@@ -15,7 +15,7 @@ from scipy import special
 
 from motorlearn.engine.arrays import TrialArrays
 from motorlearn.engine.filters import with_slopes
-from motorlearn.engine.habits import column_of, given_shapes, shapes_of
+from motorlearn.engine.habits import FIELD_SKEW, column_of, given_shapes, shapes_of
 from motorlearn.inference.habits.drift import Prior, drifts_in, level, power_of, with_prior
 from motorlearn.inference.intervals import uncertainty
 from motorlearn.inference.intervals.profile import FLAT
@@ -36,6 +36,8 @@ SHAPE_STEP, DRIFT_STEP = 0.1, 0.005
 LOWEST, SPAN = level(0.0), level(3.0) - level(0.0)
 # Its variance is at least this, and begins at 1, which counts for so many people.
 LEAST_VARIANCE, PRIOR_PEOPLE = 0.25, 2
+# With no more information than this, a 95% interval spans a shape's range from either end.
+UNKNOWN = 4.0
 # A shape with a larger standard error, as a share of its range, is not identified.
 WIDEST = 0.25
 # A channel's wall gives way, and may show only this share of the force that was prepared. From
@@ -56,6 +58,11 @@ class GroupNoise(NamedTuple):
 def fit_group(task: tuple[FitSpec, TrialArrays, bool, Model | None]) -> GroupNoise:
     """A task also says if channels alone are fitted, and gives any model with a left-out wander."""
     spec, people, is_channels, wandering = task
+    felt = people.drive * people.normal
+    if not ((felt.min(axis=1) < 0) & (felt.max(axis=1) > 0)).any():
+        # In a field of one sign, a skew would be another rate.
+        fix = {FIELD_SKEW.name: 0.0, **spec.constraints.fix}
+        spec = replace(spec, constraints=replace(spec.constraints, fix=fix))
     group = _Group(replace(spec, model=with_slopes(spec.model)), people)
     for _ in range(ROUNDS if len(group.best.shared) else 0):
         group.renew()
@@ -67,7 +74,7 @@ def fit_group(task: tuple[FitSpec, TrialArrays, bool, Model | None]) -> GroupNoi
     # Here nobody counts as pinned to a bound, since their true value may lie well inside it.
     everyone = group.of_people(best.places, best.shared)
     (_, _, information), headings, _ = _profiled(everyone, 0.5 + 0 * best.places)
-    covariance = np.linalg.inv(information.sum(axis=0) + FLAT * np.eye(len(best.shared)))
+    covariance = np.linalg.inv(information.sum(axis=0) + UNKNOWN * np.eye(len(best.shared)))
     # People may differ in a shape, and then the spread of their own slopes is the larger error.
     pulls = (best.slopes - best.slopes.mean(axis=0)) @ covariance
     errors = np.sqrt(np.maximum(np.diag(covariance), (pulls**2).sum(axis=0)))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from motorlearn.engine.arrays import TrialArrays, to_arrays
 from motorlearn.engine.habits import (
+    WANDER_RETENTION,
     WANDER_SD,
     WANDER_WIDTH,
     column_of,
@@ -86,17 +87,17 @@ def with_shapes(
     layout: Layout,
     spec: FitSpec,
     executor: Executor,
-    by: str | None = None,
+    by: Sequence[str] = (),
     known: Callable[[TrialArrays], TrialArrays] | None = None,
 ) -> tuple[pd.DataFrame, FitSpec, Shapes]:
     """The table with a column for each shape, and the specification that reads those.
 
-    Each `group`, and each label of `by` between people, has shapes of its own. `known` hides the
+    Each `group`, and each label between people in the columns `by`, has shapes of its own. `known` hides the
     trials that they may not come from. Without habits, nothing changes.
     """
     if not (shapes := shapes_of(model := spec.model)):
         return table, spec, Shapes()
-    labels = _labels(table, ["group", by])
+    labels = _labels(table, ["group", *by])
     codes, names = pd.factorize(table["subject"].map(labels))
     typical = {column_of(shape): np.mean(shape.typical) for shape in shapes}
     table, longest = table.assign(**typical), table["subject"].value_counts().max()
@@ -128,7 +129,8 @@ def with_shapes(
 def _must_show_wander(spec: FitSpec) -> bool:
     """At a single target, wander is so like planning noise that it would take some of that."""
     constraints, parameters = spec.constraints, spec.model.parameters
-    is_asked = WANDER_SD.name in (*constraints.fix, *constraints.free, *constraints.bounds)
+    named = {*constraints.fix, *constraints.free, *constraints.bounds}
+    is_asked = named & {WANDER_SD.name, WANDER_RETENTION.name}
     return WANDER_SD in parameters and WANDER_WIDTH not in parameters and not is_asked
 
 
@@ -159,7 +161,7 @@ def in_own_unit(space: Space, values: np.ndarray, shifts: np.ndarray) -> np.ndar
     return (up - down).T / 2
 
 
-def _labels(table: pd.DataFrame, columns: Sequence[str | None]) -> pd.Series:
+def _labels(table: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
     """By subject: their labels in those columns that differ between people, and not within."""
     labels = table[table.columns.intersection(columns)].astype("str").fillna("")
     by_person = labels.groupby(table["subject"], sort=False)
