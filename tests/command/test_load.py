@@ -127,7 +127,13 @@ def test_version_1_comes_back_from_its_tables_and_report(command, saved, tmp_pat
 
     edit_record(old, as_version_1)
     loaded = ml.load(old)
-    lost = {"plan": ["trials"], "recover": ["units"], "reproduce": ["table"]}
+    # The cards of that version knew no habits of noise.
+    lost = {
+        "plan": ["trials"],
+        "fit": ["units"],
+        "recover": ["units", "meanings"],
+        "reproduce": ["table"],
+    }
     assert_same(loaded, result, but=["methods", *lost.get(command, [])])
     assert " ".join(getattr(loaded, "methods", "")) == " ".join(getattr(result, "methods", ""))
     assert repr(loaded) == repr(result)

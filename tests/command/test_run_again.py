@@ -172,7 +172,7 @@ def test_the_released_records_are_repeated():
     said = " ".join(ml.run(f"{old}/schedule.run.json").attrs["repeat"])
     assert "No input has changed." in said and "differently" not in said
     again = ml.run(f"{old}/analysis")
-    assert "earlier release" in " ".join(again.conclusion())
+    assert "(was 0.1.0)" in " ".join(again.conclusion())
     assert set(again.phases["subject"]) == set(ml.load(f"{old}/analysis").phases["subject"])
 
 

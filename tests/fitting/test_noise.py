@@ -125,7 +125,7 @@ def test_unlike_people_are_no_second_rate_in_a_pooled_fit(few_resamples):
     result = ml.fit(
         reaches(rebound(), values, Habits(planning=0), rng), BOTH, pool=True, noise="simple"
     )
-    assert result.first == "two-rate" and result.best is None
+    assert (result.first, result.best) == ("two-rate", "single-rate")
     assert "differences between people" in said(result)
 
 

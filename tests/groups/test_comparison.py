@@ -114,7 +114,8 @@ def test_no_second_rate_wins_on_inflated_evidence(one_rate_people, options):
     rows = result.comparison.set_index("model")
     assert rows["bic"].idxmin() == "two-rate"  # what would have been believed
     assert result.best == "single-rate" and "single-rate learner fits best" in result.findings()[0]
-    by_likelihood = ml.fit(one_rate_people).comparison.set_index("model")["bic"]
+    as_ranked = ml.fit(one_rate_people, pool="pool" in options)
+    by_likelihood = as_ranked.comparison.set_index("model")["bic"]
     np.testing.assert_allclose(rows["corrected_bic"], by_likelihood[rows.index])
 
 

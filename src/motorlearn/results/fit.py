@@ -100,18 +100,14 @@ class FitResult(Result):
     def best(self) -> str | None:
         """The name of the model with the lowest summed criterion. That alone is no test.
 
-        None if the models are about something that these data do not show: learning, an effect of
-        the gap, or a further process that a pooled fit needs and no person does.
+        None if the models are about something that these data do not show: learning, or an effect
+        of the gap. A pooled lead that may come from differences between people does not count.
         """
         if len(self.comparison) == 1:
             return self.first
         if self.gaps is None:
-            is_shown = fit_findings.shows_learning(self.comparison)
-            return (
-                self.first
-                if is_shown and not fit_findings.as_good_by_person(self.comparison)
-                else None
-            )
+            names = [*fit_findings.as_good_by_person(self.comparison), self.first]
+            return names[0] if fit_findings.shows_learning(self.comparison) else None
         preferred = self.fits["model"][self.fits.get("preferred", self.fits["model"].notna())]
         bic = self.fits[self.fits["model"].isin(preferred)].groupby("model")["bic"].sum()
         return str(bic.idxmin()) if len(bic) else None
@@ -183,8 +179,8 @@ class FitResult(Result):
         is_judged = (estimates["parameter"] == "independence") & estimates["model"].isin(parted)
         listed = [
             estimates[(estimates["model"] == m) & ~is_judged]
-            for m in dict.fromkeys([self.first, *parted])
-            if fit_findings.shows_learning(self.comparison)
+            for m in dict.fromkeys([self.best, *parted])
+            if self.best
         ]
         is_narrowed = self.fits.groupby("subject")["n"].nunique().max() > 1
         misses = fit_findings.misses(self.curves, self.first, unit)

@@ -68,9 +68,11 @@ def ranking(
     lead = f"{second[f'delta_{criterion}']:,.1f}"
     unsteady = comparison[comparison.get("p_behind", 0 * errors) >= LEVEL].iloc[:1]
     if smaller := as_good_by_person(comparison):
-        text = f"These data do not tell {best} from {listing(smaller)}. With one set of parameters "
-        text += f"for {whom}, {best} has the lowest {name}. Fitted to each person it does no "
-        text += "better, so that lead may come from differences between people."
+        text = f"The {smaller[0]} learner fits best once people may differ. With one set of "
+        text += (
+            f"parameters for {whom}, {best} has the lowest {name}. But fitted to each person it "
+        )
+        text += "does no better, so that lead may come from differences between people."
     elif len(unsteady) and not len(close):
         [rival] = unsteady.to_dict("records")
         text = f"These data do not tell {best} from {rival['model']}: its {name} is "

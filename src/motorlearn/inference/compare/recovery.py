@@ -51,7 +51,7 @@ class Learners:
             return fits
         # This depends on the schedule alone. One learner that errors can reach is enough.
         plain = (FitSpec(model, constraints=Constraints(self.fix)) for model in self.textbook)
-        if all(errors_tell(people, layout, spec, pooled=False)[1] == 0 for spec in plain):
+        if all(errors_tell(people, layout, spec)[1] == 0 for spec in plain):
             return fits.assign(**{LEAD: 0.0})
         like = self.spec(self.fitted[0].name)
         if like.model.measures != [Output("response")] or like.model.predicts_direct:

@@ -92,8 +92,8 @@ def with_shapes(
 ) -> tuple[pd.DataFrame, FitSpec, Shapes]:
     """The table with a column for each shape, and the specification that reads those.
 
-    Each `group`, and each label between people in the columns `by`, has shapes of its own. `known` hides the
-    trials that they may not come from. Without habits, nothing changes.
+    Each `group`, and each label between people in the columns `by`, has shapes of its own. `known`
+    hides the trials that they may not come from. Without habits, nothing changes.
     """
     if not (shapes := shapes_of(model := spec.model)):
         return table, spec, Shapes()

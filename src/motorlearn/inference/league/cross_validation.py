@@ -44,7 +44,7 @@ class Predictions(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def cross_validate(study: Study, model: Model, seed: int, habits: bool) -> Predictions:
+def cross_validate(study: Study, model: Model, seed: int, habits: bool = False) -> Predictions:
     model, fold = with_slopes(model), study.of_people(study.fold)
     longest = LENGTHS[np.searchsorted(LENGTHS, np.bincount(study.person).max())]
     layout = layout_of(study.table)
