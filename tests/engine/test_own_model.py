@@ -14,12 +14,12 @@ from motorlearn.api import own_model
 from motorlearn.models import Parameter, rate, retention
 from motorlearn.models.catalogue import BY_NAME
 
+pytestmark = pytest.mark.usefixtures("simple_noise")
+
 FILE = """
 from motorlearn.models import Model
 from motorlearn.models import rate
 from motorlearn.models import retention
-
-pytestmark = pytest.mark.usefixtures("simple_noise")
 
 def update(p, state, error, trial, noise):
     return {"x": p["retention"] * state["x"] + p["rate"] * error + noise["x"]}

@@ -151,7 +151,9 @@ def test_particles_agree_with_the_kalman_filter():
     values = TEXTBOOK | NORMAL | {"outlier_share": 0.05, "error_growth": 0.1}
     table = trials(6).drop(columns="response")
     given = {
-        name: x for name, x in values.items() if name not in ("wander_width", "target_bias_sd")
+        name: x
+        for name, x in values.items()
+        if name not in ("wander_width", "target_bias_sd", "field_skew")
     }
     table["response"] = ml.simulate(table, "single-rate", given)["response"].mask(
         table.index % 3 == 0
