@@ -78,7 +78,7 @@ def nine():
 def fitted():
     people = ml.simulate("clamp", "single-rate", subjects=4)
     people["group"] = np.where(people["subject"].isin(people["subject"].unique()[:2]), "10", "9")
-    return people, ml.fit(people, ["single-rate", "two-rate"])
+    return people, ml.fit(people, ["single-rate", "two-rate"], noise="simple")
 
 
 @pytest.mark.parametrize("spread", ["sem", "ci"])

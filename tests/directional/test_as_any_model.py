@@ -58,6 +58,7 @@ def test_a_parameter_can_be_fixed_in_the_fit_to_the_mean(tmp_path):
     pd.testing.assert_frame_equal(*(ml.predict_directional(r, SCHEDULE) for r in (loaded, free)))
 
 
+@pytest.mark.usefixtures("simple_noise")
 def test_recovery_and_plans_take_a_directional_model():
     settings = {"execution_sd": 0.002, "force_sd": 0.5}
     found = ml.recover(SCHEDULE, TRACE, settings, fix=UNSEEN, subjects=4).recovery

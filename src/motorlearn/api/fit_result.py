@@ -85,7 +85,9 @@ def assemble(
     models, winner = {spec.model.name: spec.model for spec in specs}, comparison["model"].iloc[0]
     best, like = by_name[winner].predictions, fullest(list(models.values()))
     people = table[~table["subject"].isin(refused)]
-    methods, references = describe_fit(specs, fitted, people, run, options, prepared)
+    methods, references = describe_fit(
+        specs, fitted, people, run, options, prepared, "lead_over_no_learning" in comparison
+    )
     order = pd.Index([*table["subject"].unique(), *fits["subject"].unique()]).unique()
     columns = ["subject", "trial", *matches(like.outputs[0], table), "exclusion_reason"]
     return FitResult(

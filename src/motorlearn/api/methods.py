@@ -79,6 +79,7 @@ def describe_fit(
     run: Run,
     options: FitOptions,
     prepared: Sequence[str],
+    without_learning: bool,
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The sentences, and the references that they cite."""
     models = [spec.model for spec in specs]
@@ -152,6 +153,10 @@ def describe_fit(
             f"selection on {'WAIC' if options.is_hierarchical else 'BIC'} "
             "(Stephan et al. 2009; Rigoux et al. 2014)."
         )
+    if without_learning:
+        sentences.append(
+            "The learners were also compared, by AIC, with a person who learns nothing."
+        )
     if options.hold_out:
         sentences.append(
             f"Each model was also fitted without the last {options.hold_out:.0%} of each "
@@ -169,11 +174,14 @@ def describe_habits(fitted: Sequence[Fitted], options: FitOptions) -> list[str]:
     if shapes.empty:  # least squares, whose intervals come from resampling
         return ["Any likelihood allowed for people's habits of noise."] if len(fitted) > 1 else []
     found = [words for name, words in HABITS.items() if name in set(shapes["parameter"])]
+    wandering = shapes.loc[shapes["parameter"] == "wander_retention", "model"].unique()
+    kept = f" Only {', '.join(wandering)} showed a wander, and kept it."
     held = shapes[shapes["flag"] == uncertainty.FIXED].drop_duplicates("parameter")
     values = ", ".join(f"{row.parameter} = {row.estimate:.4g}" for row in held.itertuples())
     sentences = [
         f"The noise model allowed for {', '.join(found)}"
-        + (f", with {values}." if values else "."),
+        + (f", with {values}." if values else ".")
+        + (kept if 0 < len(wandering) < len(fitted) else ""),
         "Its shape was estimated for each group by approximate restricted maximum likelihood "
         "(Cox & Reid 1987) and then held.",
     ]
