@@ -172,4 +172,5 @@ def test_channels_alone_allow_for_the_force_that_they_do_not_show():
     assert covered(result, ONE_RATE).min() >= 7 / 8 > covered(simple, ONE_RATE).min()
     skews = result.noise.query("parameter == 'field_skew'")
     assert skews["flag"].tolist() == ["", "fixed"] and skews["estimate"].abs().max() < 0.05
+    assert ml.league("single-rate", {"simulated": trials}).league["loglik_gain"][0] > 1
     assert f"had {result.fits['k'][0]} fitted quantities" in " ".join(result.methods)

@@ -48,7 +48,8 @@ def cross_validate(study: Study, model: Model, seed: int, habits: bool = False) 
     model, fold = with_slopes(model), study.of_people(study.fold)
     longest = LENGTHS[np.searchsorted(LENGTHS, np.bincount(study.person).max())]
     layout = layout_of(study.table)
-    people = to_arrays(model, study.table, layout, longest)
+    noisy = with_habits(model, layout) if habits else model
+    people = to_arrays(noisy, study.table, layout, longest)
     is_training = fold != np.arange(fold.max() + 1)[:, None]
 
     fits, curve_values = {}, None
@@ -61,7 +62,6 @@ def cross_validate(study: Study, model: Model, seed: int, habits: bool = False) 
         curve_values = fits["curve"][0]
     objective = training_objective(model, people, is_training, "likelihood")
     fits["next trial"] = _with_values(objective, likeliest(objective, seed, curve_values))
-    noisy = with_habits(model, layout) if habits else model
     if habits:
         # Habits make the likelihood dearer still, so their search goes on from the simple one's.
         objective = training_objective(noisy, people, is_training, "likelihood")
@@ -71,7 +71,7 @@ def cross_validate(study: Study, model: Model, seed: int, habits: bool = False) 
         fits["next trial"] = _with_values(objective, best)
 
     # Every learner is shown the same past: no aims, and no direct trials.
-    shown = to_arrays(model, study.table.assign(response=study.response), layout, longest)
+    shown = to_arrays(noisy, study.table.assign(response=study.response), layout, longest)
     is_first = np.arange(len(model.outputs)) == 0
     shown = shown._replace(measured=shown.measured * is_first, observed=shown.observed * is_first)
     means, variances, curves = [], [], []
