@@ -113,26 +113,59 @@ def places(
 
     Steps and places are (axis, person), so that people fill the vector registers.
     """
-    sd, guess = sd[population.of_sd.T], population.laplace
+    sd, centre = sd[population.of_sd.T], centres(mean, space, population)
+    place, log_jacobian = wrap(_into_the_box)(step, *_approximated(centre, sd, population))
+    return place, log_jacobian + log_density(place, centre, sd).sum(axis=0)
+
+
+def steps(mean: Any, sd: Any, place: Any, space: Space, population: Population) -> Any:
+    """The inverse of `places`."""
+    centre, sd = centres(mean, space, population), sd[population.of_sd.T]
+    rows = _factored(*_approximated(centre, sd, population))
+    own, moved = (
+        jnp.einsum("aap->ap", rows[:, :-1]),
+        (rows[:, :-1] * place).sum(axis=1) - rows[:, -1],
+    )
+    below, above = _mass(moved - own * place, moved), _mass(moved, moved + own * (1 - place))
+    return jnp.where(below < above, 1, -1) * ndtri(jnp.minimum(below, above) / (below + above))
+
+
+def centres(mean: Any, space: Space, population: Population) -> Any:
     anchors = jax.nn.sigmoid(mean)[population.of_anchor]
-    centre = (_weighted(space, anchors, population.weights) if len(anchors) > 1 else anchors).T
-    precision = guess.information.T + np.eye(len(sd))[..., None] / sd**2
-    place, log_jacobian = wrap(_into_the_box)(step, precision, guess.linear.T + centre / sd**2)
+    return (_weighted(space, anchors, population.weights) if len(anchors) > 1 else anchors).T
+
+
+def log_density(place: Any, centre: Any, sd: Any) -> Any:
+    """Of each axis of each person, in the truncated population."""
     inside = _ndtr((1 - centre) / sd) - _ndtr(-centre / sd)
-    log_density = -(((place - centre) / sd) ** 2) / 2 - jnp.log(sd * inside)
-    return place, log_jacobian + log_density.sum(axis=0)
+    return -(((place - centre) / sd) ** 2) / 2 - jnp.log(sd * inside)
+
+
+def _approximated(centre: Any, sd: Any, population: Population) -> tuple[Any, Any]:
+    """The precision of each person's place, and the precision times its mean."""
+    guess = population.laplace
+    return guess.information.T + np.eye(len(sd))[..., None] / sd**2, guess.linear.T + centre / sd**2
+
+
+def _factored(precision: Any, linear: Any) -> Any:
+    """Rows of Cholesky's factor, which end with those of the solved right-hand side.
+
+    With LAPACK, chains could not run side by side.
+    """
+
+    def eliminate(system: Any, axis: Any) -> tuple[Any, Any]:
+        row = system[axis] / jnp.sqrt(system[axis, axis])
+        return system - row[:-1, None] * row, row
+
+    system = jnp.concatenate([precision, linear[:, None]], axis=1)
+    return jax.lax.scan(eliminate, system, np.arange(len(linear)))[1]
 
 
 def _into_the_box(step: Any, precision: Any, linear: Any) -> tuple[Any, Any]:
     """Map steps to the normal with this precision and precision·mean, truncated axis by axis.
 
-    Gives the places and the log Jacobian. With LAPACK, chains could not run side by side.
+    Gives the places and the log Jacobian.
     """
-
-    def eliminate(system: Any, axis: Any) -> tuple[Any, Any]:
-        """A row of Cholesky's factor, which ends with that of the solved right-hand side."""
-        row = system[axis] / jnp.sqrt(system[axis, axis])
-        return system - row[:-1, None] * row, row
 
     def substitute(place: Any, inputs: tuple[Any, Any, Any]) -> tuple[Any, Any]:
         axis, row, step = inputs
@@ -141,8 +174,7 @@ def _into_the_box(step: Any, precision: Any, linear: Any) -> tuple[Any, Any]:
         log_jacobian = jnp.log(share / row[axis]) + (moved**2 - step**2) / 2
         return place.at[axis].set((moved - low) / row[axis]), log_jacobian
 
-    axes, system = np.arange(len(step)), jnp.concatenate([precision, linear[:, None]], axis=1)
-    rows = jax.lax.scan(eliminate, system, axes)[1]
+    axes, rows = np.arange(len(step)), _factored(precision, linear)
     place, log_jacobian = jax.lax.scan(substitute, 0 * step, (axes, rows, step), reverse=True)
     return place, log_jacobian.sum(axis=0)
 
@@ -174,7 +206,11 @@ def _truncated(step: Any, low: Any, high: Any) -> tuple[Any, Any]:
     below = _ndtr(low) * _ndtr(-step) + _ndtr(high) * _ndtr(step)
     above = _ndtr(-low) * _ndtr(-step) + _ndtr(-high) * _ndtr(step)
     moved = jnp.where(below < above, 1, -1) * ndtri(jnp.minimum(below, above))
-    return moved, jnp.where(low + high > 0, _ndtr(-low) - _ndtr(-high), _ndtr(high) - _ndtr(low))
+    return moved, _mass(low, high)
+
+
+def _mass(low: Any, high: Any) -> Any:
+    return jnp.where(low + high > 0, _ndtr(-low) - _ndtr(-high), _ndtr(high) - _ndtr(low))
 
 
 def median_place(centre: np.ndarray, sd: np.ndarray) -> np.ndarray:

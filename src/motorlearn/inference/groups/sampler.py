@@ -3,6 +3,8 @@
 A sweep has two moves. Given the population people are independent, so each accepts or rejects a
 new step of their own. Then the population takes a step of a random walk, and everyone moves with
 it. Neither needs slopes, so a sweep costs two likelihoods and many sweeps make one draw.
+Before them the SDs also move while people stay put, which needs no likelihood and mixes well where
+someone is far from their approximation.
 Proposals are tuned only during warm-up.
 """
 
@@ -14,14 +16,18 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import special
 
-from motorlearn.engine.compile import Compiled, Wrap
+from motorlearn.engine.compile import Compiled, Wrap, as_it_is
 from motorlearn.engine.likelihood import scoring_kernel
 from motorlearn.inference.groups.population import (
+    SD_PRIOR_SCALE,
     Population,
+    centres,
+    log_density,
     log_prior,
     objective_of,
     places,
     refitted,
+    steps,
 )
 from motorlearn.inference.optimize.space import Space
 from motorlearn.models import Model
@@ -30,10 +36,14 @@ from motorlearn.models import Model
 STAGES = (25, 50, 75, 50)
 WARMUP = sum(STAGES)
 ACCEPTANCE = 0.25  # near the best for a random walk in several dimensions
+RESCALINGS = 6  # in each draw
 SMALL_GROUP = 16  # fewer people leave a skewed posterior, which takes twice the sweeps
 # A person's new step is `kept` times the old plus `spread` times a standard normal. The first pair
 # is a fresh draw from the approximation; the others serve people whom that fits less well.
 KEPT, SPREAD = np.array([(0, 1), (0.8, 0.6), (0.95, 0.3), (1, 0.7)]).T
+# Someone who hardly learns has a long tail along one axis. This share of moves leaps along one, by
+# either of so many SDs, and hardly moves along the others.
+LEAPS, LONG, SHORT = 0.4, (2.0, 6.0), 0.05
 
 
 class Chain(NamedTuple):
@@ -68,6 +78,13 @@ class Proposals(NamedTuple):
     shift_limit: Any
 
 
+class Rescalings(NamedTuple):
+    """The random numbers of the SDs' own moves, as (move, SD)."""
+
+    log_factor: Any
+    limit: Any
+
+
 def run_chain(chain: Chain) -> dict[str, np.ndarray]:
     """Draws of `centre`, `sd` and `place`, with `lp` and the population's `acceptance_rate`."""
     generator, population = np.random.default_rng(chain.seed), chain.population
@@ -91,7 +108,11 @@ def run_chain(chain: Chain) -> dict[str, np.ndarray]:
         states, rates = [], []
         for _ in range(length):
             proposals = _proposals(generator, chain.effort, scale * factor, step.shape)
-            state, rate = jax.tree.map(np.array, sweeps(hyper, step, proposals, on_device))
+            each = (RESCALINGS, len(sd))
+            factors = 1.5 * generator.standard_normal(each) / members**0.5
+            rescalings = Rescalings(factors, -generator.standard_exponential(each))
+            swept = sweeps(hyper, step, rescalings, proposals, on_device)
+            state, rate = jax.tree.map(np.array, swept)
             hyper, step = state.hyper, state.step
             states.append((hyper, state.place.T, state.log_density))
             rates.append(rate)
@@ -122,13 +143,40 @@ def _proposals(
     count = shape[1]
     sweeps = effort * len(factor) * (2 if count < SMALL_GROUP else 1)
     kind = generator.integers(len(KEPT), size=(sweeps, count))
+    leaps = generator.random((sweeps, 1, count)) < LEAPS
+    is_along = generator.integers(shape[0], size=(sweeps, 1, count)) == np.arange(shape[0])[:, None]
+    long = generator.choice(LONG, (sweeps, 1, count))
     return Proposals(
-        kept=KEPT[kind],
-        spread=SPREAD[kind],
+        kept=np.where(leaps, 1.0, KEPT[kind][:, None]),
+        spread=np.where(leaps, np.where(is_along, long, SHORT), SPREAD[kind][:, None]),
         noise=generator.standard_normal((sweeps, *shape)),
         limit=-generator.standard_exponential((sweeps, count)),
         shift=generator.standard_normal((sweeps, len(factor))) @ factor.T,
         shift_limit=-generator.standard_exponential(sweeps),
+    )
+
+
+def _rescaled(
+    hyper: Any, step: Any, rescalings: Rescalings, space: Space, population: Population
+) -> tuple[Any, Any]:
+    """New SDs given everyone's place, and the steps that now lead to those places."""
+    mean, sd = jnp.split(hyper, [len(population.prior_mean)])
+    place = places(as_it_is, mean, sd, step, space, population)[0]
+    centre, which = centres(mean, space, population), population.of_sd.T
+
+    def of_logarithms(sd: Any) -> Any:
+        of_people = jnp.zeros_like(sd).at[which].add(log_density(place, centre, sd[which]))
+        return of_people - (sd / SD_PRIOR_SCALE) ** 2 / 2 + jnp.log(sd)
+
+    def move(sd: Any, now: Rescalings) -> tuple[Any, None]:
+        new = sd * jnp.exp(now.log_factor)
+        return jnp.where(of_logarithms(new) - of_logarithms(sd) > now.limit, new, sd), None
+
+    sd = jax.lax.scan(move, sd, rescalings)[0]
+    following = steps(mean, sd, place, space, population)
+    is_sound = jnp.isfinite(following).all()  # far out in a tail, the digits run out
+    return jnp.where(is_sound, jnp.concatenate([mean, sd]), hyper), jnp.where(
+        is_sound, following, step
     )
 
 
@@ -137,7 +185,14 @@ def _sweeps(model: Model, free: tuple[int, ...]) -> Compiled:
     """The state after the sweeps, and the share of the population's moves that were accepted."""
     kernel = scoring_kernel(model, "likelihood", differences=False)
 
-    def run(wrap: Wrap, hyper: Any, step: Any, proposals: Proposals, population: Population) -> Any:
+    def run(
+        wrap: Wrap,
+        hyper: Any,
+        step: Any,
+        rescalings: Rescalings,
+        proposals: Proposals,
+        population: Population,
+    ) -> Any:
         space = Space(model.parameters, free, *population.limits)
 
         def state_at(hyper: Any, step: Any) -> State:
@@ -162,6 +217,7 @@ def _sweeps(model: Model, free: tuple[int, ...]) -> Compiled:
             shifts = new.log_density - old.log_density > now.shift_limit
             return jax.tree.map(lambda a, b: jnp.where(shifts, a, b), new, old), shifts
 
+        hyper, step = _rescaled(hyper, step, rescalings, space, population)
         state, shifts = jax.lax.scan(sweep, state_at(hyper, step), proposals)
         return state, shifts.mean()
 
