@@ -204,8 +204,8 @@ CELLS = {
     "true second rate": (partial(second_rate, TWO_RATES), HABITS, 7),
     "true trace": (partial(trace, ONE_RATE | {"rate": 0.3, "trace_time": 4}), HABITS, 7),
     "true generalisation": (partial(generalisation, ONE_RATE | {"width": 30}), HABITS, 7),
-    "real split": (real_split, REAL, 100),
-    "real residuals": (overlaid, REAL, 100),
+    "real split": (real_split, REAL, 200),
+    "real residuals": (overlaid, REAL, 200),
     "real split by noise": (by_baseline_noise, REAL, 1),
     "real 0° clamps": (zero_clamps, REAL, 1),
 }

@@ -63,3 +63,16 @@ def test_the_league_predicts_people_with_habits_better():
     )
     assert habits["held_out_loglik"] > simple["held_out_loglik"] + 0.02
     assert habits["held_out_mse"] == simple["held_out_mse"]
+
+
+def test_resamples_of_very_unlike_people_are_stretched(data, monkeypatch):
+    trials = ml.read(data / "ruttle2021" / "trials.csv")
+    trials["group"] = np.where(pd.factorize(trials["subject"])[0] % 2, "a", "b")
+
+    def width():
+        rows = ml.fit(trials, "two-rate", split=["retention_fast", "rate_fast"]).contrasts
+        return (rows["upper"] - rows["lower"]).sum()
+
+    stretched = width()
+    monkeypatch.setattr("motorlearn.inference.groups.mixed.WIDE_SPREAD", 1)
+    assert stretched > 1.05 * width()

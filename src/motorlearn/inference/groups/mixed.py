@@ -22,6 +22,8 @@ MOST_ROUNDS, TOLERANCE = 150, 2e-4
 FIRST_VARIANCE, HIGHEST_VARIANCE = 0.01, 0.1
 # Keeps a centre that the data do not identify where it is.
 DAMPING = 1.0
+# With a wider spread than this, in the box, so many resamples are fitted in full, and roughly.
+WIDE_SPREAD, REFITS, ROUGH = 0.09, 8, 1e-3
 
 
 class Centres(NamedTuple):
@@ -31,6 +33,7 @@ class Centres(NamedTuple):
     slope: np.ndarray
     information: np.ndarray
     converged: bool
+    variance: np.ndarray  # of the offsets, by axis
 
     def reweighted(self, weights: np.ndarray) -> np.ndarray:
         """The place for each row of weights of the people, such as a resample."""
@@ -55,7 +58,11 @@ def in_own_units(space: Space) -> Space:
 
 @np.errstate(all="ignore")
 def fit_centres(
-    people: Objective, start: np.ndarray, is_within: bool, drifts: Sequence[int] = ()
+    people: Objective,
+    start: np.ndarray,
+    is_within: bool,
+    drifts: Sequence[int] = (),
+    tolerance: float = TOLERANCE,
 ) -> Centres:
     """Alternate between people's offsets, their spread and the centres. A row is one person.
 
@@ -94,12 +101,13 @@ def fit_centres(
             marginal - _times(absorbed, marginal @ to_axes),
             information - absorbed @ coupling.transpose(0, 2, 1),
             converged=False,
+            variance=to_axes @ variance,
         )
         following = found.reweighted(np.ones((1, count)))[0]
         step = following - centre
         offset = _times(doubt, (slope - information @ step) @ to_axes)
         move = np.clip(following + offset @ to_axes.T, floor, 1) - place
-        if max(np.abs(step).max(), np.abs(move).mean()) < TOLERANCE:
+        if max(np.abs(step).max(), np.abs(move).mean()) < tolerance:
             return found._replace(unit=following, converged=True)
         place = place + move / (caution + 4 * np.linalg.norm(move, axis=1, keepdims=True))
         centre = following
@@ -108,6 +116,30 @@ def fit_centres(
         wanted = np.clip((offset**2).sum(axis=0) / decided, lowest, HIGHEST_VARIANCE)
         variance = variance * (wanted / variance) ** (1 / caution)
     return found
+
+
+def understatement(
+    people: Objective, centres: Centres, weights: np.ndarray, drifts: Sequence[int]
+) -> np.ndarray:
+    """By axis: how many times further the centres move in full refits than `reweighted` says.
+
+    People who differ widely lie beyond where their quadratics hold, and follow a centre that moves.
+    """
+    space = people.space
+    learns = [not space.parameters[column].is_noise for column in space.free]
+    if not (centres.variance[learns] > WIDE_SPREAD**2).any():
+        return np.ones(len(learns))
+    resamples = [np.arange(len(row)).repeat(row.astype(int)) for row in weights[:REFITS]]
+    refitted = [
+        fit_centres(people.take(rows), centres.unit, False, drifts, ROUGH).unit
+        for rows in resamples
+    ]
+    real, linear = (
+        np.linalg.norm(places - centres.unit, axis=0)
+        for places in (np.array(refitted), centres.reweighted(weights[:REFITS]))
+    )
+    # A centre on a bound hardly moves, and a ratio would only magnify rounding.
+    return np.maximum((real + ROUGH) / (linear + ROUGH), 1)
 
 
 def _volume_slope(

@@ -19,7 +19,7 @@ from motorlearn.inference.each_person import Estimates, Fitted, estimate, predic
 from motorlearn.inference.executor import Executor
 from motorlearn.inference.groups.contrasts import Differences
 from motorlearn.inference.groups.design import Design, design_of
-from motorlearn.inference.groups.mixed import fit_centres, in_own_units
+from motorlearn.inference.groups.mixed import fit_centres, in_own_units, understatement
 from motorlearn.inference.habits.drift import drifts_in
 from motorlearn.inference.habits.shapes import Shapes, in_own_unit, widened, with_shapes
 from motorlearn.inference.intervals import bootstrap, profile
@@ -241,7 +241,8 @@ def _mixed(task: tuple[FitSpec, TrialArrays, np.ndarray, np.ndarray, Design]) ->
     each = Objective(Scorer(spec.model, people, spec.method), who, space.take(0 * who))
     drifts = drifts_in(space) if spec.model.spread else []
     start = space.unit(pooled.values[None])[0, 0]
-    centres = fit_centres(each, start, bool(design.within), list(map(free.index, drifts)))
+    drift_axes = list(map(free.index, drifts))
+    centres = fit_centres(each, start, bool(design.within), drift_axes)
     values = space.values(centres.unit[None, None])[0, 0]
     # What the pooled trials do not identify stays so. Other intervals move with the estimate.
     flags = pooled.flags[0].copy()
@@ -257,7 +258,11 @@ def _mixed(task: tuple[FitSpec, TrialArrays, np.ndarray, np.ndarray, Design]) ->
     # A drift's interval moves as a variance does. As an SD it would shrink on its way to 0.
     squares = pooled.ends[0] ** 2 - pooled.values**2 + values**2
     moved[:, drifts] = np.sqrt(np.maximum(squares[:, drifts], 0))
-    replicates = space.values(centres.reweighted(weights[:, who])[None])[0]
+    places = centres.reweighted(weights[:, who])
+    if spec.model.spread and not design.within:
+        further = understatement(each, centres, weights[:, who], drift_axes)
+        places = np.clip(centres.unit + further * (places - centres.unit), 0, 1)
+    replicates = space.values(places[None])[0]
     ends = np.where(is_unknown, pooled.ends[0], moved)
     return Solution(values, ends, flags, replicates, centres.converged)
 

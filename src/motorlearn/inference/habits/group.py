@@ -86,7 +86,8 @@ def fit_group(task: tuple[FitSpec, TrialArrays, bool, Model | None]) -> GroupNoi
     flags = pd.Series(uncertainty.named_flags(space, place, is_unknown)[0], names)
     shapes["flag"] = flags.reindex(shapes.index, fill_value=uncertainty.FIXED)
     heading = headings.mean(axis=0)
-    added = np.sqrt(np.einsum("ij,jk,ik->i", heading, covariance, heading))
+    expected = np.einsum("ij,jk,ik->i", heading, covariance, heading)
+    added = np.sqrt(np.maximum(expected, ((pulls @ heading.T) ** 2).sum(axis=0)))
     wander = group.score_for(wandering) if wandering else 0.0
     leans = group.leans() if is_channels and size else np.zeros(size)
     added, leans = pd.Series(added, names[:size]), pd.Series(leans, names[:size])
