@@ -21,7 +21,7 @@ COMMANDS = [
     ["kim2019"],
     ["ruttle2021", "--model", "two-rate", "--method", "hierarchical"],
 ]
-FITS = [("two-rate", "ruttle2021"), ("two-rate", "hadjiosif2023/waits"), ("single-rate", "kim2019")]
+FITS = [("two-rate", "ruttle2021"), ("two-rate", "hadjiosif2023/waits")]
 
 
 def command(words, noise, folder):

@@ -1,4 +1,4 @@
-"""Fit the default learners to the public studies that have several targets.
+"""Fit the default learners to a public study with several targets, with each kind of noise.
 
 Run: python benchmarks/real_data.py
 """
@@ -8,11 +8,10 @@ from pathlib import Path
 
 import motorlearn as ml
 
-DATA = Path(__file__).parents[2] / "shared/data"
-TABLES = ["hadjiosif2023/directions.csv", "kim2019/trials.csv", "avraham2021/probes.csv"]
+TABLE = Path(__file__).parents[2] / "shared/data/kim2019/trials.csv"
 
 if __name__ == "__main__":
-    if not DATA.exists():
+    if not TABLE.exists():
         sys.exit("Skipped: the real data in ../shared is absent.")
-    for name in TABLES:
-        print(f"\n{name}\n{ml.fit(DATA / name)}", flush=True)
+    for noise in ("habits", "simple"):
+        print(f"\n{noise}\n{ml.fit(TABLE, noise=noise)}", flush=True)

@@ -43,7 +43,7 @@ def expected_changes(predictions, trials):
 
 def main(file, out=None):
     trials = ml.read(file, response_unit="%")
-    result = ml.fit(trials, MODELS)
+    result = ml.fit(trials, MODELS, noise="simple")
     print(result, "\nMeasured:", changes(trials))
     if out:
         ml.save(result, out)

@@ -23,7 +23,7 @@ FIRST_VARIANCE, HIGHEST_VARIANCE = 0.01, 0.1
 # Keeps a centre that the data do not identify where it is.
 DAMPING = 1.0
 # With a wider spread than this, in the box, so many resamples are fitted in full, and roughly.
-WIDE_SPREAD, REFITS, ROUGH = 0.09, 8, 1e-3
+WIDE_SPREAD, REFITS, ROUGH = 0.09, 8, 5e-4
 
 
 class Centres(NamedTuple):
@@ -127,7 +127,8 @@ def understatement(
     """
     space = people.space
     learns = [not space.parameters[column].is_noise for column in space.free]
-    if not (centres.variance[learns] > WIDE_SPREAD**2).any():
+    is_wide = learns & (centres.variance > WIDE_SPREAD**2)
+    if not is_wide.any():
         return np.ones(len(learns))
     resamples = [np.arange(len(row)).repeat(row.astype(int)) for row in weights[:REFITS]]
     refitted = [
@@ -139,7 +140,9 @@ def understatement(
         for places in (np.array(refitted), centres.reweighted(weights[:REFITS]))
     )
     # A centre on a bound hardly moves, and a ratio would only magnify rounding.
-    return np.maximum((real + ROUGH) / (linear + ROUGH), 1)
+    ratios = np.maximum((real + ROUGH) / (linear + ROUGH), 1)
+    # Few refits give rough ratios, and these axes move together, so they take the largest.
+    return np.where(is_wide, ratios[is_wide].max(), ratios)
 
 
 def _volume_slope(
