@@ -89,6 +89,7 @@ def test_a_study_file_gives_the_studys_result(data, name):
         assert found[effect, group] == pytest.approx(value, abs=within)
 
 
+@pytest.mark.usefixtures("simple_noise")
 def test_the_memory_fades_across_a_minutes_wait(data, tmp_path):
     result = run(data, "hadjiosif2023")
     ml.save(result, tmp_path)

@@ -125,6 +125,7 @@ def test_a_folder_is_refused_before_the_work(spoilt, out, said, command, file, m
     assert status == 2 and said in printed
 
 
+@pytest.mark.usefixtures("simple_noise")
 def test_checkpoints_outlive_a_failed_save(command, file, tmp_path, monkeypatch):
     import platformdirs
 

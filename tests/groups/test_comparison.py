@@ -62,7 +62,7 @@ def test_recovery_finds_the_true_model_and_parameters(command, tmp_path):
     status, said = command("recover", "spontaneous-recovery", *arguments, "--set", "rate_fast=0.3")
     assert status == 0 and "simulated" in said
     confusion = pd.read_csv(tmp_path / "confusion.csv")
-    assert list(confusion) == ["generated", "chosen", "share"] and len(confusion) == 4
+    assert list(confusion) == ["generated", "chosen", "share"] and len(confusion) == 6
     assert (confusion.query("generated == chosen")["share"] > 0.8).all()
     recovery = pd.read_csv(tmp_path / "recovery.csv")
     assert list(recovery)[:7] == [
