@@ -130,7 +130,7 @@ def test_version_1_comes_back_from_its_tables_and_report(command, saved, tmp_pat
     # The cards of that version knew no habits of noise.
     lost = {
         "plan": ["trials"],
-        "fit": ["units"],
+        "fit": ["units", "meanings"],
         "recover": ["units", "meanings"],
         "reproduce": ["table"],
     }
