@@ -14,8 +14,8 @@ from motorlearn.inference.spec import FitSpec
 from motorlearn.models import Layout
 from motorlearn.models.learners.single_rate import single_rate
 from motorlearn.models.parameter import BIAS
+from motorlearn.results.league import NO_LEARNING
 
-NO_LEARNING = "no learning"
 PLACES, AT_ONCE = 3, 32
 # Less information than this is rounding error: about a parameter, and relative to the others.
 NOTHING, NOTHING_NEW = 1e-12, 1e-9

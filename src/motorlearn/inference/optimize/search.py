@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import qmc
 
-from motorlearn.inference.optimize.maximize import Optimum, maximize
+from motorlearn.inference.optimize.maximize import Optimum, best_of_each, maximize
 from motorlearn.inference.optimize.objective import Objective
 from motorlearn.inference.optimize.space import Space
 
@@ -64,12 +64,6 @@ def search(objective: Objective, seed: int) -> Found:
         objective, places[np.arange(count), logliks.argmax(axis=1)], FINE, warm_start=True
     )
     return Found(best, places, logliks)
-
-
-def best_of_each(size: int, unit: np.ndarray, loglik: np.ndarray) -> Optimum:
-    """For each row, the best in its run of `size` rows."""
-    best = np.repeat(np.arange(0, len(unit), size) + loglik.reshape(-1, size).argmax(axis=1), size)
-    return Optimum(unit[best], loglik[best], np.False_)
 
 
 def _from_bounds(objective: Objective, best: np.ndarray, highest: np.ndarray) -> Optimum:
