@@ -54,17 +54,22 @@ MAKERS = {
     "measure": lambda: ml.trajectories(ml.reach(STEP, "single-rate")),
     "reproduce": reproduction,
 }
+# Version 1 knew no habits of noise.
+AS_VERSION_1 = MAKERS | {
+    "fit": lambda: ml.fit(people(), "single-rate", fix=HELD, noise="simple"),
+    "recover": lambda: ml.recover(STEP, "single-rate", fix=HELD, subjects=3, noise="simple"),
+}
 
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     made = {}
 
-    def of(command):
-        if command not in made:
-            result = MAKERS[command]()
-            made[command] = result, ml.save(result, tmp_path_factory.mktemp(command)).parent
-        return made[command]
+    def of(command, makers=MAKERS):
+        if (make := makers[command]) not in made:
+            result = make()
+            made[make] = result, ml.save(result, tmp_path_factory.mktemp(command)).parent
+        return made[make]
 
     return of
 
@@ -117,7 +122,7 @@ def test_a_result_comes_back_and_is_saved_as_it_was(command, saved, tmp_path):
 
 @pytest.mark.parametrize("command", MAKERS)
 def test_version_1_comes_back_from_its_tables_and_report(command, saved, tmp_path):
-    result, folder = saved(command)
+    result, folder = saved(command, AS_VERSION_1)
     old = shutil.copytree(folder, tmp_path / "old", ignore=shutil.ignore_patterns("parts"))
 
     def as_version_1(record):
@@ -127,13 +132,7 @@ def test_version_1_comes_back_from_its_tables_and_report(command, saved, tmp_pat
 
     edit_record(old, as_version_1)
     loaded = ml.load(old)
-    # The cards of that version knew no habits of noise.
-    lost = {
-        "plan": ["trials"],
-        "fit": ["units", "meanings"],
-        "recover": ["units", "meanings"],
-        "reproduce": ["table"],
-    }
+    lost = {"plan": ["trials"], "recover": ["units"], "reproduce": ["table"]}
     assert_same(loaded, result, but=["methods", *lost.get(command, [])])
     assert " ".join(getattr(loaded, "methods", "")) == " ".join(getattr(result, "methods", ""))
     assert repr(loaded) == repr(result)
