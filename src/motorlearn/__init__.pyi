@@ -4,7 +4,9 @@ from .analysis.analyze import analyze as analyze
 from .conversion.convert import convert as convert
 from .engine.lookup import check_model as check_model
 from .engine.lookup import list_models as list_models
+from .engine.lookup import with_parts as with_parts
 from .errors import InputError as InputError
+from .families.parts import parts as parts
 from .fitting.fit import fit as fit
 from .inference.executor import Executor as Executor
 from .leagues.league import league as league

@@ -52,9 +52,14 @@ class Result:
             return self.findings()
         return outline.sentences(MOST_SENTENCES - self.run.simulated)
 
+    @property
+    def label(self) -> str:
+        """What heads the result of a run on simulated data."""
+        return "These data are simulated."
+
     def conclusion(self) -> list[str]:
         """What to read first. A run that repeats another says before that how the two compare."""
-        label = ["These data are simulated."] if self.run.simulated else []
+        label = [self.label] if self.run.simulated else []
         return [*label, *self.run.repeat, *self.in_short()]
 
     def details(self) -> list[str]:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import motorlearn
-from motorlearn.models.learners.error_trace import error_trace
+from motorlearn.models.combinations import error_trace
 from motorlearn.papers.huang import experiments, recovery, rival, theories
 
 

@@ -28,7 +28,10 @@ def demo(out: options.OutFolder = Path("demo-results"), seed: options.Seed = 0) 
 @app.command()
 def models() -> None:
     """List each model, its parameters and the columns that it needs."""
+    import pandas as pd
+
     from motorlearn.cli.terminal import console, show_table
+    from motorlearn.models.parts import PARTS
 
     for name, rows in motorlearn.list_models().groupby("model", sort=False):
         first = rows.iloc[0]
@@ -41,9 +44,12 @@ def models() -> None:
         ]
         show_table(rows.assign(range=ranges)[["parameter", "unit", "range", "meaning"]])
         print()
-    print("To let a learner generalise over targets, add +gaussian or +free: two-rate+gaussian.")
-    print("To give negative errors another rate than positive ones, add +asymmetric.")
-    print("To fit channel forces and displacements together, add +compliance.")
+    print("Add parts to a learner's name, in any order, as in two-rate+trace+gaussian.")
+    show_table(
+        pd.DataFrame((f"+{p.name}", p.summary) for p in PARTS.values()).set_axis(
+            ["part", "what it adds"], axis=1
+        )
+    )
 
 
 @app.command()

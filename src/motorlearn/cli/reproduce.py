@@ -15,11 +15,12 @@ app = Typer()
 def reproduce(
     out: options.OutFolder,
     name: Annotated[
-        str | None, Argument(help="kording-2006 or huang-shadmehr-2007. [default: both]")
+        str | None,
+        Argument(help="kording-2006, huang-shadmehr-2007 or real-people. [default: all]"),
     ] = None,
     seed: options.Seed = 0,
 ) -> None:
-    """Test the claims of the two papers behind motorlearn, and redraw their figures."""
+    """Test the claims of the two papers behind motorlearn, on their models and on real people."""
     from motorlearn.cli.terminal import run
 
     work = partial(motorlearn.reproduce, name, seed=seed)

@@ -80,6 +80,7 @@ def checked(model: Model) -> Model:
         uses_time=uses_time,
         outputs=tried.outputs,
         linear=tried.linear,
+        memories=tried.memories,
         fingerprint=tried.fingerprint,
     )
 
@@ -166,6 +167,7 @@ def _inspected(model: Model) -> Model:
         person = _sample(model)
         try:
             found = _columns_read(model, params, person)
+            memories = model.memories or _states_read(model, params, person)
             is_linear = model.linear and _is_linear(model, params, person)
         except Exception as error:
             _refuse(model, f"over several trials, {_explained(model, error)}")
@@ -178,6 +180,7 @@ def _inspected(model: Model) -> Model:
         model,
         needs=tuple(dict.fromkeys([*model.needs, *sorted(found)])),
         linear=is_linear,
+        memories=memories,
         fingerprint=hashlib.sha256(str(traced.jaxpr).encode() + constants).hexdigest(),
     )
 
@@ -217,6 +220,20 @@ def _columns_read(model: Model, params: Values, person: TrialArrays) -> set[str]
     trial = Trial({name: COLUMNS.get(name, "") for name in person.trial.columns})
     labels = jax.tree.map(lambda _: "", person)._replace(trial=trial)
     return set(reaching(everything, (params, person, noise), ("", labels, "")) & set(WITHOUT))
+
+
+def _states_read(model: Model, params: Values, person: TrialArrays) -> tuple[str, ...]:
+    """Those that reach an output. The others keep records, such as of the last error."""
+
+    def outputs(params: Values, person: TrialArrays, state: Values) -> Any:
+        trial = person.with_prepared(prepare(model, params, person.trial)).take(0).trial
+        return plan(model, model.in_force(params, trial), state, trial)
+
+    state = jax.eval_shape(partial(first_state, model), params)
+    labels = {name: f"state {name}" for name in state}
+    read = reaching(outputs, (params, person, state), ("", "", labels))
+    learned = (name for name in model.start(params) if name not in model.random_effects)
+    return tuple(name for name in learned if labels[name] in read)
 
 
 def _is_linear(model: Model, params: Values, person: TrialArrays) -> bool:
@@ -317,6 +334,8 @@ def _first_state(model: Model, params: Values) -> Values:
     state = _called(model, "start", partial(first_state, model), params)
     if any(part.ndim > 1 for part in state.values()):
         _refuse(model, "each state must be a number or a 1-D array. Flatten the larger ones.")
+    for name in set(model.memories) - set(state):
+        _refuse(model, unknown_name("state among its `memories`", name, state))
     if (size := sum(part.size for part in state.values())) > MOST_STATES:
         _refuse(model, f"its state has {size:,} numbers. Use at most {MOST_STATES:,}.")
     return state

@@ -21,6 +21,7 @@ from motorlearn.engine.dependence import reaching
 from motorlearn.engine.filters import FILTERS, NOISE_FREE, Filter, Method, filter_for, with_slopes
 from motorlearn.engine.simulate import prepare
 from motorlearn.models import Model, Trial, Values
+from motorlearn.models.trial import SCORED
 
 Terms = tuple[Any, list[Any]]
 # From this size on, a variant takes far longer than the call that starts it.
@@ -81,6 +82,9 @@ class _OneAtATime:
     def __init__(self, model: Model, people: TrialArrays, method: Method) -> None:
         self._predict = _predictor(model, method)
         self._people, self._is_noise_free = people, filter_for(model, method) is NOISE_FREE
+        self._is_scored = (
+            people.measured.T * np.transpose(people.trial.columns.get(SCORED, 1))
+        ).T > 0
         with jax.enable_x64(True):
             each = [jax.device_put(people.take(n)) for n in range(len(people.real))]
         self._read, columns = _read_by_prepare(
@@ -114,7 +118,7 @@ class _OneAtATime:
 
     def _summed(self, differences: bool, person: int, predictions: np.ndarray) -> np.ndarray:
         """From the means, variances and any mixtures, each as (variant, trial and output)."""
-        is_measured = self._people.measured[person].ravel() > 0
+        is_measured = self._is_scored[person].ravel()
         mean, variance, *tails = predictions.compress(is_measured, axis=-1)
         residual = self._people.observed[person].ravel()[is_measured] - mean
         if self._is_noise_free:
@@ -276,13 +280,14 @@ def scoring_kernel(model: Model, method: Method, differences: bool) -> Callable[
 
 def _terms(differences: bool, now: TrialArrays, prediction: noise.Prediction) -> Terms:
     """One trial's log-likelihoods, and the factors of its share of the Gram matrix."""
+    scored = now.trial.columns.get(SCORED, 1.0)
     if not differences:
-        return sum(prediction.logp), []
+        return scored * sum(prediction.logp), []
     factors = []
-    for n, measured in enumerate(now.measured):
+    for n, measured in enumerate(scored * each for each in now.measured):
         residual = jnp.where(measured, now.observed[n] - prediction.mean[n], 0.0)
         if prediction.tails:
             factors += noise.mixture_factors(residual, prediction.tails[n], measured)
         else:
             factors += noise.information_factors(residual, prediction.variance[n], measured)
-    return sum(logp[:1] for logp in prediction.logp), factors
+    return scored * sum(logp[:1] for logp in prediction.logp), factors

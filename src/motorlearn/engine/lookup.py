@@ -1,6 +1,5 @@
 """Find a model by its name, and list the built-in ones."""
 
-import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -8,8 +7,9 @@ import pandas as pd
 from motorlearn.engine import own_model
 from motorlearn.engine.check import checked
 from motorlearn.errors import InputError
-from motorlearn.models import Model
-from motorlearn.models.catalogue import BY_NAME, named, wrapped
+from motorlearn.models import Model, combinations
+from motorlearn.models.catalogue import BY_NAME, named
+from motorlearn.models.parts import PARTS, part_named
 from motorlearn.record import as_read
 from motorlearn.trials.prepare.forces import ALONG, ERROR, FORCE
 
@@ -49,15 +49,34 @@ def list_models() -> pd.DataFrame:
 
 
 def resolve(model: str | Model) -> Model:
-    """From `two-rate` or `file.py:name`, with any endings such as `+gaussian`."""
+    """From `two-rate` or `file.py:name`, with any parts such as `+gaussian`."""
     if isinstance(model, Model):
         return model if model in BY_NAME.values() else check_model(model)
     if not isinstance(model, str):
         raise InputError(f"{model!r} is not a model. Give a name, or a motorlearn.Model.")
-    base, plus, form = model.rpartition("+")
-    if plus and ".py" not in form:
-        return wrapped(resolve(base), form.lower())
-    return check_model(own_model.load(model)) if own_model.names_file(model) else named(model)
+    name, parts = _spelt(model)
+    plain = check_model(own_model.load(name)) if own_model.names_file(name) else named(name)
+    return combinations.with_parts(plain, *parts)
+
+
+def with_parts(model: str | Model, *parts: str) -> Model:
+    """A learner with parts, as in `with_parts(mine, "trace", "timed")`. Their order is free.
+
+    Raises:
+        InputError: With the reason, if the combination makes no sense.
+    """
+    if isinstance(model, str):
+        return resolve("+".join([model, *(part_named(name).name for name in parts)]))
+    if parts and model.name.rpartition("+")[2] in PARTS and "+" in model.name:
+        raise InputError(f"'{model.name}' has parts already. Add them all in one call.")
+    return combinations.with_parts(resolve(model), *parts)
+
+
+def _spelt(model: str) -> tuple[str, list[str]]:
+    """The learner and its parts. A file's path may have a + of its own."""
+    path, suffix, rest = model.rpartition(".py")
+    name, *parts = rest.split("+")
+    return (path + suffix + name).strip(), parts
 
 
 def check_model(model: Model) -> Model:
@@ -72,7 +91,7 @@ def check_model(model: Model) -> Model:
 def files_of(models: Models) -> list[str]:
     """The files that define these models, which are inputs of a run like its tables."""
     given = [models] if isinstance(models, str | Model) else models
-    names = [re.sub(r"(\+\w+)+$", "", model) for model in given if isinstance(model, str)]
+    names = [_spelt(model)[0] for model in given if isinstance(model, str)]
     own = filter(own_model.names_file, names)
     return as_read(str(file) for name in own for file in own_model.files_read(name))
 

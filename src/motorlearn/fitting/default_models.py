@@ -7,9 +7,8 @@ from motorlearn.fitting.choice import why_left_out
 from motorlearn.fitting.estimators.base import Estimator
 from motorlearn.models import Model, generalising
 from motorlearn.models.catalogue import USUAL
-from motorlearn.models.learners.error_trace import error_trace
+from motorlearn.models.combinations import error_trace, two_rate_timed
 from motorlearn.models.learners.explicit_implicit import explicit_implicit
-from motorlearn.models.learners.two_rate_timed import two_rate_timed
 from motorlearn.notes import Note
 from motorlearn.record import add_notes
 from motorlearn.trials import measured_response

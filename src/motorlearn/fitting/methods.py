@@ -139,10 +139,11 @@ def describe_model(spec: FitSpec, fitted: Fitted) -> str:
             held.append(f"{name} = {usual_value(parameter):.4g}{unit}")
     # A model may lose its wander, or be sized for each group's mean by its targets and gaps.
     k = " or ".join(map(str, sorted(set(fitted.fits["k"]))))
-    text = f"The {model.name} learner{_citation(model.source)} had {k} fitted quantities"
+    cited = "; ".join(filter(None, map(_citation, model.sources)))
+    text = f"The {model.name} learner{f' ({cited})' if cited else ''} had {k} fitted quantities"
     if held or bounded:
         text += f", with {', '.join(dict.fromkeys(held + bounded))}"
-    text, cites = f"{text}. {model.summary}".strip(), [model.source] if model.source else []
+    text, cites = f"{text}. {model.summary}".strip(), model.sources
     if model.is_random:
         return Note(text + RUNS, cites=[*cites, WOOD])
     if filter_for(model, spec.method).is_noisy:
@@ -153,11 +154,11 @@ def describe_model(spec: FitSpec, fitted: Fitted) -> str:
 
 
 def _citation(source: str) -> str:
-    """From "Smith MA, Doe J (2006). Title" to " (Smith & Doe 2006)"."""
+    """From "Smith MA, Doe J (2006). Title" to "Smith & Doe 2006"."""
     authors, bracket, rest = source.partition(" (")
     if not bracket:
         return ""
     if authors.endswith("et al."):
-        return f" ({authors.split()[0]} et al. {rest[:4]})"
+        return f"{authors.split()[0]} et al. {rest[:4]}"
     names = [author.rsplit(" ", 1)[0] for author in authors.split(", ")]
-    return f" ({' & '.join(names) if len(names) < 3 else names[0] + ' et al.'} {rest[:4]})"
+    return f"{' & '.join(names) if len(names) < 3 else names[0] + ' et al.'} {rest[:4]}"

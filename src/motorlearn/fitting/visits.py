@@ -43,7 +43,7 @@ def over_visits(model: Model, table: pd.DataFrame, options: FitOptions) -> Model
 
 
 def follows_time(model: Model, table: pd.DataFrame) -> bool:
-    return ("iti" in model.needs or model.uses_time) and bool(gaps_before(table).notna().any())
+    return model.forgets_with_time and bool(gaps_before(table).notna().any())
 
 
 def describe_visits(specs: Sequence[FitSpec], table: pd.DataFrame) -> list[str]:

@@ -34,6 +34,10 @@ SPREAD_STARTS = 3
 CONSTRAINTS = Constraints({BIAS.name: 0.0})
 
 
+# The values, with a row per fold, and the optimum that they came from.
+Fit = tuple[np.ndarray, Optimum]
+
+
 class Predictions(NamedTuple):
     """For each row of the study, by the fit that did not see its person."""
 
@@ -44,23 +48,33 @@ class Predictions(NamedTuple):
 
 
 @np.errstate(all="ignore")
+def predict_curves(study: FoldedStudy, model: Model, seed: int) -> tuple[np.ndarray, Fit]:
+    """Each row's noise-free response, and the fits by least squares that gave it."""
+    model, fold = with_slopes(model), study.of_people(study.fold)
+    people = _arrays(model, study.table)
+    objective = training_objective(model, people, _is_training(fold), "least-squares")
+    is_quick = state_size(model) <= SMALL_STATE or not objective.space.free
+    best = search(objective, seed).best if is_quick else closest(objective, study, seed)
+    fit, shown = _with_values(objective, best), _shown(model, study)
+    curves = [
+        noise_free(model, fit[0][own, None], shown.take(row))[0][0, shown.real[row], 0]
+        for row, own in enumerate(fold)
+    ]
+    return np.concatenate(curves), fit
+
+
+@np.errstate(all="ignore")
 def cross_validate(
     study: FoldedStudy, model: Model, seed: int, habits: bool = False
 ) -> Predictions:
     model, fold = with_slopes(model), study.of_people(study.fold)
-    longest = LENGTHS[np.searchsorted(LENGTHS, np.bincount(study.person).max())]
-    layout = layout_of(study.table)
-    noisy = with_habits(model, layout) if habits else model
-    people = to_arrays(noisy, study.table, layout, longest)
-    is_training = fold != np.arange(fold.max() + 1)[:, None]
+    noisy = with_habits(model, layout_of(study.table)) if habits else model
+    people, is_training = _arrays(noisy, study.table), _is_training(fold)
 
-    fits, curve_values = {}, None
+    fits, curve, curve_values = {}, None, None
     # Rewards are earned by a person's own noise, so a learner that needs them has no curve.
     if not learns_from_rewards(model):
-        objective = training_objective(model, people, is_training, "least-squares")
-        is_quick = state_size(model) <= SMALL_STATE or not objective.space.free
-        best = search(objective, seed).best if is_quick else closest(objective, study, seed)
-        fits["curve"] = _with_values(objective, best)
+        curve, fits["curve"] = predict_curves(study, model, seed)
         curve_values = fits["curve"][0]
     objective = training_objective(model, people, is_training, "likelihood")
     fits["next trial"] = _with_values(objective, likeliest(objective, seed, curve_values))
@@ -72,20 +86,29 @@ def cross_validate(
         best = maximize(objective, objective.space.unit(start)[:, 0], 50 * ROUGH)
         fits["next trial"] = _with_values(objective, best)
 
-    # Every learner is shown the same past: no aims, and no direct trials.
-    shown = to_arrays(noisy, study.table.assign(response=study.response), layout, longest)
-    is_first = np.arange(len(model.outputs)) == 0
-    shown = shown._replace(measured=shown.measured * is_first, observed=shown.observed * is_first)
-    means, variances, curves = [], [], []
+    shown, means, variances = _shown(noisy, study), [], []
     for row, own in enumerate(fold):
         person = shown.take(row)
         prediction = filtered(noisy, fits["next trial"][0][own, None], person)
         means.append(prediction.mean[0, person.real, 0])
         variances.append(prediction.variance[0, person.real, 0])
-        if curve_values is not None:
-            curves.append(noise_free(model, curve_values[own, None], person)[0][0, person.real, 0])
-    curve = np.concatenate(curves) if curves else None
     return Predictions(np.concatenate(means), np.concatenate(variances), curve, _table(noisy, fits))
+
+
+def _arrays(model: Model, table: pd.DataFrame) -> TrialArrays:
+    longest = LENGTHS[np.searchsorted(LENGTHS, table["subject"].value_counts().max())]
+    return to_arrays(model, table, layout_of(table), longest)
+
+
+def _shown(model: Model, study: FoldedStudy) -> TrialArrays:
+    """Every learner is shown the same past: no aims, and no direct trials."""
+    shown = _arrays(model, study.table.assign(response=study.response))
+    is_first = np.arange(len(model.outputs)) == 0
+    return shown._replace(measured=shown.measured * is_first, observed=shown.observed * is_first)
+
+
+def _is_training(fold: np.ndarray) -> np.ndarray:
+    return fold != np.arange(fold.max() + 1)[:, None]
 
 
 def learns_from_rewards(model: Model) -> bool:
@@ -147,11 +170,11 @@ def _best_from(objective: Objective, places: np.ndarray) -> Optimum:
     )
 
 
-def _with_values(objective: Objective, best: Optimum) -> tuple[np.ndarray, Optimum]:
+def _with_values(objective: Objective, best: Optimum) -> Fit:
     return objective.space.values(best.unit[:, None])[:, 0], best
 
 
-def _table(model: Model, fits: dict[str, tuple[np.ndarray, Optimum]]) -> pd.DataFrame:
+def _table(model: Model, fits: dict[str, Fit]) -> pd.DataFrame:
     return pd.DataFrame(
         (score, fold + 1, parameter.name, value, bool(np.asarray(best.converged)[fold]))
         for score, (values, best) in fits.items()

@@ -15,8 +15,8 @@ MOST_NAMED = 4
 VERDICTS = ("near_best_next_trial", "near_best_curve", "worse_than_others")
 # A learner has broken down if it explains less than this share, or gains less a trial.
 BROKEN = -1.0
-OTHERS = "other people"
-REFERENCES = (NO_LEARNING, OTHERS)
+OTHERS, REGRESSION = "other people", "regression"
+REFERENCES = (NO_LEARNING, REGRESSION, OTHERS)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

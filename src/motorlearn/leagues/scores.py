@@ -7,9 +7,19 @@ import pandas as pd
 from scipy import stats
 
 from motorlearn.fitting.comparison.verdict import NO_LEARNING
+from motorlearn.leagues.confidence_set import in_confidence_set
 from motorlearn.leagues.cross_validation import cross_validate
 from motorlearn.leagues.folds import FoldedStudy, others_mean
-from motorlearn.leagues.result import BROKEN, BY_ERROR, BY_TRIAL, OTHERS, REFERENCES, VERDICTS
+from motorlearn.leagues.regression import regression
+from motorlearn.leagues.result import (
+    BROKEN,
+    BY_ERROR,
+    BY_TRIAL,
+    OTHERS,
+    REFERENCES,
+    REGRESSION,
+    VERDICTS,
+)
 from motorlearn.models import Model
 from motorlearn.trials import orientation
 from motorlearn.trials.drives import goal
@@ -41,6 +51,9 @@ def score_references(study: FoldedStudy) -> list[Scored]:
     of_others = [np.nanmean(response[study.fold != n] ** 2) for n in range(study.fold.max() + 1)]
     logp = next_trial_logp(response, np.array(of_others)[study.fold], study.person)
     scored = [_scored(study, NO_LEARNING, logp, np.zeros(len(response)))]
+    expected, variance = regression(study)
+    logp = next_trial_logp(response - expected, variance, study.person)
+    scored.append(_scored(study, REGRESSION, logp, None))
     if (mean := others_mean(study)) is not None:
         scored.append(_scored(study, OTHERS, None, mean))
     return scored
@@ -84,10 +97,8 @@ def standings(people: pd.DataFrame) -> pd.DataFrame:
     is_broken = {"next_trial": table["loglik_gain"] < BROKEN, "curve": table["explained"] < BROKEN}
     for name, scores in {"next_trial": loglik, "curve": -mse}.items():
         learners = scores.drop(columns=list(REFERENCES), errors="ignore").dropna(axis=1)
-        best = learners[learners.mean().idxmax()] if learners.shape[1] else np.nan
-        table[f"near_best_{name}"] = ~(
-            _is_below(learners, best) | is_broken[name][learners.columns]
-        )
+        is_near = in_confidence_set(learners.loc[:, ~is_broken[name][learners.columns]])
+        table[f"near_best_{name}"] = is_near.reindex(learners.columns, fill_value=False)
     table["worse_than_others"] = pd.NA
     if OTHERS in mse:
         is_worse = _is_below(-mse, -mse[OTHERS]) | is_broken["curve"]
@@ -101,7 +112,7 @@ def _margin(values: pd.DataFrame) -> pd.Series:
     return stats.t.ppf(0.975, len(values) - 1) * values.sem()
 
 
-def _is_below(scores: pd.DataFrame, other: pd.Series | float) -> pd.Series:
+def _is_below(scores: pd.DataFrame, other: pd.Series) -> pd.Series:
     behind = scores.sub(other, axis=0)
     return behind.mean() + _margin(behind).fillna(0.0) < 0
 

@@ -1,36 +1,35 @@
 """The built-in learners, by name."""
 
 from motorlearn.errors import InputError, unknown_name
+from motorlearn.models.combinations import (
+    bayesian_trace,
+    error_trace,
+    explicit_implicit_timed,
+    lingering_trace,
+    perceptual_error,
+    relevance,
+    saturating,
+    two_rate_timed,
+    use_dependent,
+)
 from motorlearn.models.learners.bayesian import bayesian, bayesian_2007
-from motorlearn.models.learners.bayesian_trace import bayesian_trace
 from motorlearn.models.learners.bayesian_two_state import bayesian_two_state
 from motorlearn.models.learners.cerebellar import cerebellar
 from motorlearn.models.learners.coin.learner import coin, coin_rotation
 from motorlearn.models.learners.cued_states import cued_states
 from motorlearn.models.learners.directional import DIRECTIONAL
-from motorlearn.models.learners.error_trace import error_trace
 from motorlearn.models.learners.explicit_implicit import (
     explicit_implicit,
     explicit_implicit_step,
-    explicit_implicit_timed,
 )
-from motorlearn.models.learners.lingering_trace import lingering_trace
 from motorlearn.models.learners.memory_of_errors import memory_of_errors
-from motorlearn.models.learners.perceptual_error import perceptual_error
 from motorlearn.models.learners.piece import piece
 from motorlearn.models.learners.premo import premo
-from motorlearn.models.learners.relevance import relevance
 from motorlearn.models.learners.reward import reward, reward_roth, reward_therrien
-from motorlearn.models.learners.saturating import saturating
 from motorlearn.models.learners.single_rate import single_rate
 from motorlearn.models.learners.two_rate import two_rate
-from motorlearn.models.learners.two_rate_timed import two_rate_timed
-from motorlearn.models.learners.use_dependent import use_dependent
 from motorlearn.models.learners.volatility import consistency, volatility
 from motorlearn.models.model import Model
-from motorlearn.models.wrappers.asymmetry import asymmetric
-from motorlearn.models.wrappers.compliance import with_compliance
-from motorlearn.models.wrappers.generalisation import FORMS, generalising
 
 LEARNERS = (
     single_rate,
@@ -72,13 +71,3 @@ def named(name: str) -> Model:
     if name.lower() not in BY_NAME:
         raise InputError(unknown_name("model", name, BY_NAME))
     return BY_NAME[name.lower()]
-
-
-def wrapped(model: Model, suffix: str) -> Model:
-    """The model with what follows a + in its name."""
-    others = {"compliance": with_compliance, "asymmetric": asymmetric}
-    if suffix not in (*FORMS, *others):
-        raise InputError(unknown_name("ending of a model's name", suffix, (*FORMS, *others)))
-    if model.is_random:
-        raise InputError(f"'{model.name}' cannot take +{suffix}. Use it without that ending.")
-    return generalising(model, suffix) if suffix in FORMS else others[suffix](model)

@@ -88,7 +88,7 @@ class Model:
         needs: Columns that it cannot do without. Those that it reads need not be listed.
         uses_time: It reads the gaps where a table has them, though it runs without.
         summary: One sentence, for `motorlearn models` and the report's methods.
-        source: The reference to cite.
+        source: The reference to cite; or several, a line each.
         outputs: The columns that it predicts, each a name or an `Output`. Any of them may be
             missing on a trial.
         error: `error(params, usual, trial)` gives the error that `update` receives, a number or
@@ -101,6 +101,11 @@ class Model:
         random_effects: States, each a 1-D array, that never change and in each person start
             as standard normal draws. The likelihood integrates them out.
         untargeted: States that hold for all targets at once, also in a generalising form.
+        memories: The states that hold what it has learned, on which `+timed` and `+trace` act. By
+            default they are all; in your own learner, those that `output` reads.
+        fades: The seconds between visits decide what it forgets. By default they do if it reads
+            the gaps at all.
+        refuses: The parts that make no sense in it, each with the reason.
         explores: It learns from the rewards that its own noise earns, so it has no noise-free
             curve. Its curve is what it expects from the person's earlier responses and rewards.
         gap_effect: If given, the default fit is to each group's mean, by least squares, and tests
@@ -138,6 +143,9 @@ class Model:
     described: tuple[Output, ...] = ()  # those of `outputs` that were given as an `Output`
     undefined_on: tuple[str, ...] = ()
     spread: Callable[[Values, Values, Trial], Spread] | None = None  # set by `engine.habits`
+    memories: tuple[str, ...] = ()
+    refuses: Any = ()
+    fades: bool | None = None
 
     def __post_init__(self) -> None:
         given = [self.outputs] if isinstance(self.outputs, str | Output) else self.outputs
@@ -146,7 +154,9 @@ class Model:
         # Tuples, whatever was passed: compiled code is looked up by the model's hash.
         object.__setattr__(self, "outputs", tuple(names))
         object.__setattr__(self, "described", tuple(described.values()))
-        object.__setattr__(self, "needs", tuple(self.needs))
+        object.__setattr__(self, "needs", tuple(dict.fromkeys(self.needs)))
+        object.__setattr__(self, "memories", tuple(self.memories))
+        object.__setattr__(self, "refuses", tuple(dict(self.refuses).items()))
         object.__setattr__(self, "untargeted", tuple(self.untargeted))
         object.__setattr__(self, "optional", _defaults(self.optional))
         noises = {
@@ -173,6 +183,14 @@ class Model:
     def is_users(self) -> bool:
         """It is not built in, and so has been through `check_model`."""
         return bool(self.fingerprint)
+
+    @property
+    def forgets_with_time(self) -> bool:
+        return ("iti" in self.needs or self.uses_time) if self.fades is None else self.fades
+
+    @property
+    def sources(self) -> list[str]:
+        return self.source.splitlines()
 
     @property
     def measures(self) -> list[Output]:

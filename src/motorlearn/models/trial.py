@@ -16,6 +16,10 @@ UNCERTAINTY = "sensory_uncertainty"
 # Columns that the engine adds. The first is 1 where the error depends on the response. The second
 # is 1 if planning noise is the same at every target.
 NORMAL, SHARED_NOISE = "error follows the response", "planning noise is shared"
+# Where a fit adds this column, only the trials on which it is 1 count in the likelihood.
+SCORED = "is scored"
+# The column behind `Trial.teaches`.
+TAUGHT = "is taught"
 # Among the parameters in force, the size of one unit of perturbation in the responses' unit.
 DRIVE_FACTOR = "factor of the drive"
 
@@ -50,11 +54,11 @@ class Trial:
 
     @property
     def teaches(self) -> Any:
-        """1; but 0 when a generalising form asks what a target does that learns nothing.
+        """1; but 0 when a part asks what the learner does if it learns nothing.
 
         Multiply by it whatever `update` learns in other ways than through the error.
         """
-        return self.columns.get("is taught", 1.0)
+        return self.columns.get(TAUGHT, 1.0)
 
     def equals(self, column: str, label: str) -> Any:
         """1 if a column of text has this label, in any letter case, and 0 if not."""

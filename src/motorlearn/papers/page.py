@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from motorlearn.papers.result import ARITHMETIC, MODEL, RECORDINGS, RECOVERY, Paper, Reproduction
+from motorlearn.papers.result import (
+    ARITHMETIC,
+    MODEL,
+    PEOPLE,
+    RECORDINGS,
+    RECOVERY,
+    Paper,
+    Reproduction,
+)
 from motorlearn.report.page import Page, Part, Picture, Table
 
 # A longer table would scroll, and hide verdicts.
@@ -18,6 +26,10 @@ INTRODUCTIONS = {
     RECORDINGS: "Claims about behaviour. These need the original recordings, which are not public. "
     "The simulations show what the analysis gives if the theory is true, and are no evidence "
     "that it is.",
+    PEOPLE: "The papers' question, put to public data of other labs. In the fits, each person has "
+    "two memories that fade with time, so forgetting is allowed for. What an error teaches may "
+    "then grow or shrink by a factor for each doubling of the gap after it, and by another for "
+    "the gap before it.",
 }
 
 
@@ -46,5 +58,7 @@ def _paper(paper: Paper, claims: pd.DataFrame) -> Iterator[Part]:
             yield from _tables(rows[["where", "claim", "published", "ours", *judgement]])
     for drawing in paper.drawings:
         if drawing.draw:
-            yield Picture(drawing.name, drawing.draw(drawing.table), drawing.caption)
-    yield Table(pd.DataFrame({"Misprints, and how we read them": paper.misprints}))
+            figure = drawing.draw(drawing.table)
+            yield Picture(drawing.name, figure, drawing.caption, is_real=not drawing.simulated)
+    lists = {"Misprints, and how we read them": paper.misprints, "What we assume": paper.assumed}
+    yield from (Table(pd.DataFrame({title: items})) for title, items in lists.items() if items)

@@ -13,6 +13,9 @@ REPRODUCED, NOT_REPRODUCED, NEEDS_DATA = "reproduced", "not reproduced", "needs 
 # What a row of the claims tests. A recovery check simulates an effect and finds it again, which
 # tests the analysis and is no evidence for the paper.
 MODEL, RECOVERY, ARITHMETIC, RECORDINGS = "model", "recovery", "arithmetic", "recordings"
+# A claim put to the public data of other people, and its verdicts.
+PEOPLE = "people"
+SUPPORTED, NOT_SUPPORTED, CANNOT_TELL = "supported", "not supported", "cannot tell"
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Drawing:
     table: pd.DataFrame
     draw: Callable[[pd.DataFrame], Any] | None  # None once loaded, as code is never saved
     caption: str
+    simulated: bool = True
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Paper:
     reference: str
     drawings: Sequence[Drawing]
     misprints: Sequence[str]
+    assumed: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,7 +48,8 @@ class Reproduction(Result):
         claims: A row per claim: what was published, what we get, the criterion and the verdict.
             `kind` is "model" for what a learner is claimed to do, "recovery" for a check that an
             analysis finds what was simulated, "arithmetic" for a check of printed numbers, and
-            "recordings" for a claim about people or monkeys.
+            "recordings" for a claim about the paper's people or monkeys. "people" is for a claim
+            that was put to other labs' public data.
         papers: Each paper's figures and misprints, by the name in `claims["paper"]`.
     """
 
@@ -52,12 +58,19 @@ class Reproduction(Result):
 
     def other_files(self) -> dict[str, str | bytes]:
         return {
-            f"figures/{drawing.name}.csv": drawing.table.assign(simulated=True).to_csv(
+            f"figures/{drawing.name}.csv": drawing.table.assign(simulated=drawing.simulated).to_csv(
                 index=False, float_format="%.6g", lineterminator="\n"
             )
             for paper in self.papers.values()
             for drawing in paper.drawings
         }
+
+    @property
+    def label(self) -> str:
+        is_real = self.claims.get("kind", pd.Series()) == PEOPLE
+        return (
+            "All but the real people's results are simulated." if is_real.any() else super().label
+        )
 
     def summary(self) -> pd.DataFrame:
         keys = [key for key in ("paper", "kind", "verdict") if key in self.claims]
@@ -67,6 +80,9 @@ class Reproduction(Result):
     def findings(self) -> list[str]:
         sentences = []
         for name, claims in self.claims.groupby("paper", sort=False):
+            if (claims["kind"] == PEOPLE).all():
+                sentences += _of_people(claims)
+                continue
             sentences.append(f"{self.papers[str(name)].title}: {_counts(claims)}")
             sentences += [
                 f"{'Not recovered' if row.kind == RECOVERY else 'Not reproduced'} ({row.where}): "
@@ -74,6 +90,19 @@ class Reproduction(Result):
                 for row in claims[claims["verdict"] == NOT_REPRODUCED].itertuples()
             ]
         return sentences
+
+
+def _of_people(claims: pd.DataFrame) -> list[str]:
+    is_lacking = claims["verdict"] == NEEDS_DATA
+    sentences = [
+        f"{claim.rstrip('.')}: {'; '.join(own['verdict'] + ' in ' + own['where'])}."
+        for claim, own in claims[~is_lacking].groupby("claim", sort=False)
+    ]
+    lacking = claims[is_lacking]
+    return [
+        *sentences,
+        *("The real people of " + lacking["where"] + " are missing. " + lacking["ours"]),
+    ]
 
 
 def _counts(claims: pd.DataFrame) -> str:

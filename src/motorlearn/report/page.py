@@ -31,6 +31,7 @@ class Picture:
     figure: Figure
     caption: str
     is_for_print: bool = False
+    is_real: bool = False  # it shows real people, though the result has simulated ones too
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def render(result: Result) -> dict[str, str | bytes]:
         if picture.is_for_print:
             drawn = {kind: to_bytes(figure, kind) for kind in ("svg", "pdf")}
         else:
-            if result.run.simulated:
+            if result.run.simulated and not picture.is_real:
                 _stamp_simulated(figure)
             drawn = {"svg": _to_svg(figure)}
         files.update({f"figures/{name}.{kind}": content for kind, content in drawn.items()})

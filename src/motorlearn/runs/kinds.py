@@ -12,6 +12,7 @@ KINDS = {
     "fit": "fitting.result:FitResult",
     "league": "leagues.result:LeagueResult",
     "measure": "measures.result:Trajectories",
+    "parts": "families.result:PartsResult",
     "plan": "planning.power.result:PlanResult",
     "recover": "planning.recovery.result:RecoveryResult",
     "reproduce": "papers.result:Reproduction",

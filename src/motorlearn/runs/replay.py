@@ -138,8 +138,7 @@ class Replay:
         if run.command == "league":
             return partial(_call(motorlearn.league, given | self._studies()), given["models"])
         if run.command == "reproduce":
-            name = options["papers"][0] if len(options["papers"]) == 1 else None
-            return partial(_call(motorlearn.reproduce, given), name)
+            return partial(_call(motorlearn.reproduce, given), options["papers"])
         source, steps = self._source(), self._steps()
         # The path of a joined file leaves a mark in the table, so then only the results can tell.
         if must_match and run.command == "fit" and not _joined(options):

@@ -21,8 +21,7 @@ from motorlearn.inference.optimize.objective import Objective
 from motorlearn.inference.optimize.pooling import pooled
 from motorlearn.inference.optimize.space import Space
 from motorlearn.models import Model
-from motorlearn.models.learners.relevance import relevance
-from motorlearn.models.learners.saturating import saturating
+from motorlearn.models.combinations import relevance, saturating
 from motorlearn.models.learners.single_rate import single_rate
 from motorlearn.models.learners.two_rate import two_rate
 from motorlearn.models.wrappers.generalisation import generalising

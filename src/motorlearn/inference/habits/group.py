@@ -21,12 +21,18 @@ from motorlearn.inference.intervals import uncertainty
 from motorlearn.inference.optimize.maximize import best_from, maximize
 from motorlearn.inference.optimize.objective import FLAT, Local, Objective
 from motorlearn.inference.optimize.search import spread_points
+from motorlearn.inference.optimize.shared import (
+    OF_GROUP,
+    OF_PERSON,
+    STEPS_OF_GROUP,
+    STEPS_OF_PERSON,
+    UNKNOWN,
+    profiled,
+)
 from motorlearn.inference.spec import FitSpec
 from motorlearn.models import Model
 
 SPREAD_STARTS = 3
-# Tolerances in log-likelihood, and limits on the steps, for each person and for the group.
-OF_PERSON, OF_GROUP, STEPS_OF_PERSON, STEPS_OF_GROUP = 0.03, 0.1, 4, 20
 # The REML term and the prior's spread are found anew so many times, the first from so few people.
 ROUNDS, FEW_PEOPLE = 3, 3
 # Steps in the box for that term's slopes. A shape's is long, since it stands for the whole range.
@@ -35,8 +41,6 @@ SHAPE_STEP, DRIFT_STEP = 0.1, 0.005
 LOWEST, SPAN = level(0.0), level(3.0) - level(0.0)
 # Its variance is at least this, and begins at 1, which counts for so many people.
 LEAST_VARIANCE, PRIOR_PEOPLE = 0.25, 2
-# With no more information than this, a 95% interval spans a shape's range from either end.
-UNKNOWN = 4.0
 # A shape with a larger standard error, as a share of its range, is not identified.
 WIDEST = 0.25
 # A channel's wall gives way, and may show only this share of the force that was prepared. From
@@ -72,7 +76,7 @@ def fit_group(task: tuple[FitSpec, TrialArrays, bool, Model | None]) -> GroupNoi
     best, space, size = group.best, group.whole.space.take(np.arange(1)), group.size
     # Here nobody counts as pinned to a bound, since their true value may lie well inside it.
     everyone = group.of_people(best.places, best.shared)
-    (_, _, information), headings, _ = _profiled(everyone, 0.5 + 0 * best.places)
+    (_, _, information), headings, _ = profiled(everyone, 0.5 + 0 * best.places)
     covariance = np.linalg.inv(information.sum(axis=0) + UNKNOWN * np.eye(len(best.shared)))
     # People may differ in a shape, and then the spread of their own slopes is the larger error.
     pulls = (best.slopes - best.slopes.mean(axis=0)) @ covariance
@@ -165,7 +169,7 @@ class _Group:
                 each, places, OF_PERSON, warm_start=True, most_steps=STEPS_OF_PERSON
             ).unit
         everyone = self.of_people(places, shared)
-        (loglik, slopes, information), headings, variances = _profiled(everyone, places)
+        (loglik, slopes, information), headings, variances = profiled(everyone, places)
         slopes, curvature = slopes + self.tilt, information.sum(axis=0)
         # Someone whom the learner cannot follow at all says nothing of the noise.
         total = np.where(np.isfinite(loglik), loglik + self.tilt @ shared, -1e9).sum()
@@ -181,7 +185,7 @@ class _Group:
         both = Prior(*map(np.append, prior, extra))
         objective = with_prior(spec.objective(self._people_at(best.shared)), both)
         local = objective.local(np.pad(best.places, ((0, 0), (0, 1))))
-        _, slopes, information = _profiled(
+        _, slopes, information = profiled(
             self._with_centres(local, best.places, prior), best.places
         )[0]
         covariance = np.linalg.inv(information.sum(axis=0) + FLAT * np.eye(slopes.shape[1]))
@@ -265,19 +269,3 @@ class _Group:
         values, ones = self.values(shared[None])[0], np.ones(self.people.real.shape)
         columns = {column_of(s): x * ones for s, x in zip(self.shapes, values, strict=True)}
         return self.people._replace(trial=self.people.trial.with_columns(columns))
-
-
-def _profiled(local: Local, places: np.ndarray) -> tuple[Local, np.ndarray, np.ndarray]:
-    """Over the later axes alone, if each person's first ones, at `places`, move to make up.
-
-    Also gives how the first follow the later ones, and their variances.
-    """
-    size, (loglik, slope, information) = places.shape[1], local
-    own, cross = slope[:, :size], information[:, :size, size:]
-    is_pinned = ((places <= 0) & (own <= 0)) | ((places >= 1) & (own >= 0))
-    added = np.where(is_pinned, 1e12, FLAT)[:, None] * np.eye(size)
-    covariance = np.linalg.inv(information[:, :size, :size] * (1 + 1e-12 * np.eye(size)) + added)
-    headings = -covariance @ cross
-    slope = slope[:, size:] + np.einsum("ri,rij->rj", own, headings)
-    later = Local(loglik, slope, information[:, size:, size:] + cross.mT @ headings)
-    return later, headings, np.einsum("rii->ri", covariance)

@@ -13,9 +13,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from motorlearn.models.learners import belief
-from motorlearn.models.learners.sources import KORDING
 from motorlearn.models.model import Model, Values
 from motorlearn.models.parameter import Parameter
+from motorlearn.models.sources import KORDING
 from motorlearn.models.trial import Trial
 
 # Hidden states are reported in three bands, by timescale in steps.

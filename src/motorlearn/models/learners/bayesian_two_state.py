@@ -9,9 +9,9 @@ from dataclasses import replace
 import jax.numpy as jnp
 
 from motorlearn.models.learners import belief
-from motorlearn.models.learners.sources import HUANG_SHADMEHR
 from motorlearn.models.model import Values
 from motorlearn.models.parameter import Parameter, retention
+from motorlearn.models.sources import HUANG_SHADMEHR
 from motorlearn.models.trial import Trial
 
 

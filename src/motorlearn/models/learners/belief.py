@@ -25,6 +25,7 @@ import jax.numpy as jnp
 
 from motorlearn.models.model import Model, Values
 from motorlearn.models.parameter import PLANNING_SD, Parameter
+from motorlearn.models.part import SENSED
 from motorlearn.models.trial import UNCERTAINTY, Layout, Trial
 
 # For the first covariance. Each at least halves the error, so these leave only rounding.
@@ -128,12 +129,12 @@ def output(p: Values, state: Values, trial: Trial) -> Any:
 
 
 def update(p: Values, state: Values, error: Any, trial: Trial, noise: Values) -> Values:
-    change = trial.prepared["gain"] * (error + uncertainty(trial) * noise["sensed"])
+    change = trial.prepared["gain"] * (error + uncertainty(trial) * noise[SENSED])
     return {"estimates": trial.prepared["kept"] * (state["estimates"] + change)}
 
 
 def noise_like(p: Values) -> Values:
-    return {"sensed": 0.0}
+    return {SENSED: 0.0}
 
 
 def believer(
@@ -157,6 +158,11 @@ def believer(
             noise_like,
             linear=True,
             uses_time=True,
+            memories=("estimates",),
+            refuses={
+                "timed": "its memories already fade with time",
+                "lingering": "it learns only on trials with feedback, which a trace outlasts",
+            },
             **details,
         )
 

@@ -24,6 +24,7 @@ import numpy as np
 
 from motorlearn.models.model import Model, Values
 from motorlearn.models.parameter import Parameter, rate, retention
+from motorlearn.models.part import OF_THE_ERROR
 from motorlearn.models.trial import Trial
 
 # The units at u and -u are alike, so half of the circle will do.
@@ -95,6 +96,7 @@ cerebellar = Model(
     update,
     noise_like=noise_like,
     show=show,
+    refuses=dict.fromkeys(OF_THE_ERROR, "it learns from an error's sign alone"),
     summary="Tuned units learn from an error's direction, whatever its size (in degrees).",
     source="Wang T, Ivry RB (2023). A cerebellar population coding model for sensorimotor "
     "learning. bioRxiv 2023.07.04.547720.",

@@ -21,9 +21,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from motorlearn.errors import InputError
-from motorlearn.models.learners.sources import HUANG_SHADMEHR
 from motorlearn.models.model import GapEffect, Model, Output, Values
 from motorlearn.models.parameter import PLANNING_SD, TRACE_TIME, Parameter
+from motorlearn.models.sources import HUANG_SHADMEHR
 from motorlearn.models.trial import Layout, Trial
 
 MOST_TARGETS, MOST_ANGLES, MOST_GAPS = 24, 48, 12

@@ -12,9 +12,9 @@ The term in `independence` acts only where the strategy was used under normal fe
 parts compete for one error, and at 1 the implicit part learns from the sensory prediction error
 alone; that contrast was read in Albert et al. (2022). The family as a whole is our own synthesis.
 
-In the timed form, each part also fades by exp(-gap/tau). In the step form the strategy learns
-nothing until the perturbed trial `insight`. It then takes up the share `step` of the error at once.
-Its noise is the same throughout, so that the step alone tells this form from the plain one.
+In the step form the strategy learns nothing until the perturbed trial `insight`. It then takes up
+the share `step` of the error at once. Its noise is the same throughout, so that the step alone
+tells this form from the plain one.
 """
 
 from dataclasses import replace
@@ -26,9 +26,9 @@ from jax.nn import sigmoid
 
 from motorlearn.models.model import Model, Output, Values
 from motorlearn.models.parameter import EXECUTION_SD, PLANNING_SD, Parameter, rate, retention
+from motorlearn.models.part import OF_THE_ERROR
 from motorlearn.models.trial import DIRECT, Layout, Trial
 
-PARTS = ("explicit", "implicit")
 # The step is spread over about this many trials, so that its time has a slope to follow.
 STEP_WIDTH = 0.4
 AIM_SHARE = Parameter(
@@ -61,20 +61,16 @@ def with_unit_noise(p: Values, trial: Trial) -> Values:
 
 
 def update(p: Values, state: Values, error: Any, trial: Trial, noise: Values) -> Values:
-    now = {"explicit": 1.0, "implicit": 1.0, "aware": 1.0, "step": 0.0} | (trial.prepared or {})
+    now = {"aware": 1.0, "step": 0.0} | (trial.prepared or {})
     used = trial.equals("feedback", "normal") * carried_out(p, state, trial)
     unexpected = error + trial.teaches * p["independence"] * used
     explicit = p["retention_explicit"] * state["explicit"]
     explicit += (now["aware"] * p["rate_explicit"] + now["step"]) * error
     implicit = p["retention_implicit"] * state["implicit"] + p["rate_implicit"] * unexpected
     return {
-        "explicit": now["explicit"] * explicit + p["explicit_sd"] * noise["explicit"],
-        "implicit": now["implicit"] * implicit + p["implicit_sd"] * noise["implicit"],
+        "explicit": explicit + p["explicit_sd"] * noise["explicit"],
+        "implicit": implicit + p["implicit_sd"] * noise["implicit"],
     }
-
-
-def fading(p: Values, trials: Trial) -> Values:
-    return {part: jnp.exp(-trials.gap_after / p[f"tau_{part}"]) for part in PARTS}
 
 
 def insight(p: Values, trials: Trial) -> Values:
@@ -99,10 +95,6 @@ PARAMETERS = (
     replace(PLANNING_SD, name="explicit_sd", meaning="noise in the strategy", is_noise=True),
 )
 REPORT_SD = replace(EXECUTION_SD, name="report_sd", meaning="noise in a reported aim")
-TIMES = tuple(
-    Parameter(f"tau_{part}", 1, 1e6, typical, "decay time", "s", meaning="time constant of fading")
-    for part, typical in zip(PARTS, [(500, 5000), (30, 120)], strict=True)
-)
 STEP = (
     Parameter("insight", 0.1, 1000, (2, 30), "log", "trials", meaning="when the strategy arrives"),
     Parameter("step", 0, 1, (0.5, 0.95), meaning="share of the error that it takes up at once"),
@@ -128,6 +120,7 @@ def _learner(name: str, more: tuple[Parameter, ...] = (), summary: str = "", **o
             outputs=("response", Output("aim", "report_sd")),
             optional={"aim": 0, "instruction": "free"},
             untargeted=("explicit",),
+            refuses=dict.fromkeys(OF_THE_ERROR, "its two parts learn from different errors"),
             summary="In this synthesis of published ideas, a strategy and an implicit memory add "
             f"up to the response. {summary}".strip(),
             source="Albert ST, Jang J, Modchalingam S, et al. (2022). Competition between parallel "
@@ -142,9 +135,6 @@ def _learner(name: str, more: tuple[Parameter, ...] = (), summary: str = "", **o
 
 
 explicit_implicit = _learner("explicit-implicit")
-explicit_implicit_timed = _learner(
-    "explicit-implicit-timed", TIMES, "Each fades with time.", prepare=fading, needs=("iti",)
-)
 explicit_implicit_step = _learner(
     "explicit-implicit-step",
     STEP,

@@ -73,6 +73,7 @@ def _over(largest_drive: float, filter: str = "kalman") -> Model:
         update,
         noise_like=noise_like,
         show=show,
+        memories=("memory",),
         filter=filter,
         summary="Sensitivity to an error size rises when errors repeat, and falls when they flip.",
         source="Herzfeld DJ, Vaswani PA, Marko MK, Shadmehr R (2014). A memory of errors in "

@@ -27,6 +27,7 @@ from jax.nn import sigmoid
 
 from motorlearn.models.model import Model, Values
 from motorlearn.models.parameter import BIAS, Parameter, retention
+from motorlearn.models.part import OF_THE_ERROR
 from motorlearn.models.trial import Trial
 
 
@@ -79,6 +80,8 @@ piece = Model(
     update,
     noise_like=noise_like,
     error=correction,
+    memories=("correction",),
+    refuses=dict.fromkeys(OF_THE_ERROR, "it has its own account of how an error is sensed"),
     summary="The next reach alone corrects the part of an error that seems external (in degrees).",
     source="Kim HE et al. (2025). A Bayesian decision-making model of implicit motor learning from "
     "internal and external errors. bioRxiv 2025.01.30.635749.",

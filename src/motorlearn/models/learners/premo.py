@@ -25,6 +25,7 @@ import jax.numpy as jnp
 from motorlearn.models.learners.single_rate import output
 from motorlearn.models.model import Model, Values
 from motorlearn.models.parameter import Parameter, rate, retention
+from motorlearn.models.part import OF_THE_ERROR
 from motorlearn.models.trial import Trial
 
 # The rate that goes with the published weights, which the defaults take in.
@@ -90,6 +91,8 @@ premo = Model(
     update,
     noise_like=noise_like,
     error=sensed,
+    memories=("memory",),
+    refuses=dict.fromkeys(OF_THE_ERROR, "it has its own account of how an error is sensed"),
     reads=("target_jump",),
     optional={"target_jump": 0},
     summary="One memory moves the felt hand, which the cursor shifts, to the goal (in degrees).",

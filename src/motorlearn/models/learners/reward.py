@@ -93,6 +93,7 @@ reward = Model(
     on_trial=with_unit_noise,
     linear=True,
     explores=True,
+    memories=("memory",),
     reads=("reward",),
     optional={"reward": NOT_AT_STAKE},
     summary="It explores after a miss, and moves towards any movement that was rewarded.",

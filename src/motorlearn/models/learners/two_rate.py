@@ -7,9 +7,9 @@ output = fast + slow
 
 from typing import Any
 
-from motorlearn.models.learners.sources import SMITH
 from motorlearn.models.model import Model, Values
 from motorlearn.models.parameter import rate, retention
+from motorlearn.models.sources import SMITH
 from motorlearn.models.trial import Trial
 
 

@@ -114,6 +114,7 @@ volatility = _with_particles_if_unseen(
         update_by_size,
         noise_like=noise_like,
         show=show,
+        memories=("memory",),
         summary="A Kalman filter expects more drift, and so learns faster, after large errors.",
         source="Piray P, Daw ND (2019). A simple model for learning in uncertain environments. "
         "bioRxiv 701466.",
@@ -128,6 +129,7 @@ consistency = _with_particles_if_unseen(
         update_by_sign,
         noise_like=noise_like,
         show=show,
+        memories=("memory",),
         summary="A Kalman filter expects more drift if errors repeat, and less if they flip.",
     )
 )

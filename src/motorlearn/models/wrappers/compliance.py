@@ -72,7 +72,7 @@ CHANNEL_GAIN = Parameter(
 def with_compliance(model: Model) -> Model:
     """Its name is, for example, `two-rate+compliance`."""
     if model.outputs != ("response",):
-        raise InputError(f"'{model.name}' has outputs of its own. Leave out +compliance.")
+        raise InputError("it has outputs of its own")
 
     def for_layout(layout: Layout) -> Model:
         if (count := len(layout.targets)) > MOST_TARGETS:

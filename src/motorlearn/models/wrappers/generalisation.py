@@ -20,7 +20,7 @@ import numpy as np
 from motorlearn.errors import InputError, unknown_name
 from motorlearn.models.model import Model, Values
 from motorlearn.models.parameter import Parameter
-from motorlearn.models.trial import SHARED_NOISE, Layout, Trial
+from motorlearn.models.trial import SHARED_NOISE, TAUGHT, Layout, Trial
 
 FORMS = ("gaussian", "free")
 MOST_TARGETS, MOST_ANGLES = 72, 24
@@ -118,7 +118,7 @@ def _over_targets(model: Model, form: str, directions: tuple[float, ...]) -> Mod
 
     def update(p: Values, state: Values, error: Any, trial: Trial, noise: Values) -> Values:
         own = trial.with_prepared(trial.prepared["own"])
-        untaught = own.with_columns({"is taught": 0.0})
+        untaught = own.with_columns({TAUGHT: 0.0})
         everywhere = noise if SHARED_NOISE in trial.columns else jax.tree.map(jnp.zeros_like, noise)
 
         def at_target(state: Values, share: Any) -> Values:

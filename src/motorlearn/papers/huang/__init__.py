@@ -1,7 +1,7 @@
 """Huang & Shadmehr (2007): motor memory in the seconds after an error."""
 
 from motorlearn import Executor
-from motorlearn.models.learners.error_trace import error_trace
+from motorlearn.models.combinations import error_trace
 from motorlearn.papers.claims import Claim, joined
 from motorlearn.papers.huang import experiments, recovery, rival, theories
 from motorlearn.papers.result import Paper

@@ -80,23 +80,19 @@ def three_weeks(learner: Model) -> Part:
     )
     control, frozen = with_exponentials(gains(two_days, _with_frozen_gain(learner)))
     claims = [
-        judged(
-            "figure 2D",
-            "There is a fast timescale of about 100 saccades.",
+        about_recordings(
+            "figure 2C",
+            "The monkey's adaptation has a fast timescale of about 100 saccades.",
             published="100 saccades",
-            ours=f"{times[0]:.0f} saccades on day 1, {times[1]:.0f} on day 2, and "
-            f"{times[-1]:.0f} on day 21",
-            criterion=f"day 1's time constant is within a factor of {FACTOR}",
-            holds=100 / FACTOR < times[0] < 100 * FACTOR,
+            simulated=f"{times[0]:.0f} saccades on day 1, {times[1]:.0f} on day 2, and "
+            f"{times[-1]:.0f} on day 21. Day 1's {_matching(times[0], 100)}",
         ),
-        judged(
-            "figure 2D",
-            "There is a slow timescale of about 10 days.",
+        about_recordings(
+            "figure 2C",
+            "The monkey's adaptation has a slow timescale of about 10 days.",
             published="10 days",
-            ours=f"{slow:.1f} days, with our nights of 1,500 steps. Days 1, 10 and 21 end at "
-            f"{evenings[0]:.3f}, {evenings[9]:.3f} and {evenings[-1]:.3f}",
-            criterion=f"the time constant of the days' last gains is within a factor of {FACTOR}",
-            holds=10 / FACTOR < slow < 10 * FACTOR,
+            simulated=f"{slow:.1f} days, with our nights of 1,500 steps. That {_matching(slow, 10)}. "
+            f"Days 1, 10 and 21 end at {evenings[0]:.3f}, {evenings[9]:.3f} and {evenings[-1]:.3f}",
         ),
         judged(
             "figure 2D",
@@ -223,6 +219,11 @@ def with_exponentials(trials: pd.DataFrame) -> tuple[pd.DataFrame, list[float]]:
         times = own["time_constant"].to_numpy()
         trials = trials.assign(exponential=curve.to_numpy(), time_constant=times)
     return trials, list(fits["time_constant"])
+
+
+def _matching(ours: float, published: float) -> str:
+    is_near = published / FACTOR < ours < published * FACTOR
+    return f"{'matches' if is_near else 'does not match'} the monkey's within a factor of {FACTOR}"
 
 
 def _with_frozen_gain(learner: Model) -> Model:

@@ -1,4 +1,4 @@
-"""Any learner, with another rate for negative errors than for positive ones.
+"""Negative errors teach at another rate than positive ones.
 
 With `update` the learner's own, and g = `asymmetry` after a negative error and 1 otherwise:
 
@@ -9,7 +9,6 @@ Scaling the error itself would do nothing to a learner that saturates.
 """
 
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import jax.numpy as jnp
@@ -17,7 +16,8 @@ import jax.numpy as jnp
 from motorlearn.errors import InputError
 from motorlearn.models.model import Model, Values
 from motorlearn.models.parameter import Parameter
-from motorlearn.models.trial import Layout, Trial
+from motorlearn.models.part import Part, Stage
+from motorlearn.models.trial import Trial
 
 ASYMMETRY = Parameter(
     "asymmetry",
@@ -30,19 +30,7 @@ ASYMMETRY = Parameter(
 )
 
 
-@lru_cache(maxsize=64)
 def asymmetric(model: Model) -> Model:
-    """Its name is, for example, `two-rate+asymmetric`."""
-    if "displacement" in model.outputs or "response" not in model.outputs:
-        raise InputError(
-            f"'{model.name}' cannot be made asymmetric. Put +asymmetric straight after the name of "
-            "a learner with a response."
-        )
-    if model.explores:
-        raise InputError(f"'{model.name}' learns from rewards, not errors. Leave out +asymmetric.")
-    if ASYMMETRY.name in model.parameter_names:
-        raise InputError(f"'{model.name}' has an asymmetry already. Leave out +asymmetric.")
-
     def error(p: Values, usual: Any, trial: Trial) -> Any:
         # The usual error decides the sign, whatever the learner makes of it.
         return jnp.append(usual, model.error_of(p, usual, trial))
@@ -54,16 +42,18 @@ def asymmetric(model: Model) -> Model:
         more = jnp.where(usual < 0, p[ASYMMETRY.name] - 1, 0.0)
         return {name: taught[name] + more * (taught[name] - idle[name]) for name in taught}
 
-    def for_layout(layout: Layout) -> Model:
-        return asymmetric(model.on(layout))
+    if ASYMMETRY.name in model.parameter_names:
+        raise InputError("it has an asymmetry already")
+    parameters = (*model.parameters, ASYMMETRY)
+    return replace(model, parameters=parameters, error=error, update=update, linear=False)
 
-    return replace(
-        model,
-        name=f"{model.name}+asymmetric",
-        parameters=(*model.parameters, ASYMMETRY),
-        error=error,
-        update=update,
-        linear=False,
-        for_layout=for_layout if model.for_layout else None,
-        summary=f"{model.summary} Negative errors teach more or less than positive ones.",
+
+PARTS = [
+    Part(
+        "asymmetric",
+        "an asymmetry between the signs of error",
+        Stage.SIGN,
+        asymmetric,
+        "Negative errors teach more or less than positive ones.",
     )
+]

@@ -1,0 +1,175 @@
+"""The papers' question, put to real people: does time change what an error teaches?
+
+The criteria are fixed. A factor supports its paper if its 95% interval lies above 1. It does not if
+the interval lies below what that paper predicts at the study's gaps. Otherwise we cannot tell.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+import motorlearn
+from motorlearn import Executor, InputError
+from motorlearn.families.sizes import sizes_of
+from motorlearn.models.parameter import TRACE_TIME
+from motorlearn.models.parts.gaps import MOST_DOUBLINGS
+from motorlearn.notes import of_kind
+from motorlearn.papers.claims import Claim
+from motorlearn.papers.result import (
+    CANNOT_TELL,
+    NEEDS_DATA,
+    NOT_SUPPORTED,
+    PEOPLE,
+    SUPPORTED,
+    Drawing,
+    Paper,
+)
+from motorlearn.report.style import COLOURS, legend_above, panels
+
+
+class Study(NamedTuple):
+    learner: str  # its memories fade with time, which allows for forgetting
+    delay: float  # the most seconds that we take its files to leave out of each gap
+
+
+class Theory(NamedTuple):
+    claim: str
+    teaching: Callable[[pd.Series], pd.Series]  # by the gap in seconds, up to a factor
+
+
+# Avraham's errors have one size, so saturation would only be another rate.
+STUDIES = {
+    "avraham2022": Study("two-rate+timed", 2.0),
+    "avraham2022/experiment3": Study("two-rate+timed", 2.0),
+    "hadjiosif2023/waits": Study("two-rate+timed+saturating", 0.0),
+}
+THEORIES = {
+    "after": Theory(
+        "An error teaches more when the gap after it is longer, as a trace would.",
+        lambda gap: 1 - np.exp(-gap / TRACE_TIME.default),
+    ),
+    # The Bayesian learner of Huang & Shadmehr's figure 3 learns 7% more after 8.6 s than after 4.1.
+    "before": Theory(
+        "An error teaches more when the gap before it was longer, as with growing uncertainty.",
+        lambda gap: gap**0.1,
+    ),
+}
+SPACED = "wang2023"
+WINDOWS = {
+    "early": ("36:40", "Spaced trials teach more at first than massed ones."),
+    "late": ("111:130", "Spaced trials reach a higher level than massed ones."),
+    "kept": ("171:190", "What spaced trials taught lasts for more trials."),
+}
+# A benefit of less than this share of the massed group's level is not the papers' effect.
+LEAST_BENEFIT = 0.1
+ASSUMED = [
+    "Avraham's files leave a constant delay out of every gap. We take it to be at most 2 s. It "
+    "makes a doubling of the known gap less than a true one, so we lower the predictions for it.",
+    "Wang's files hold no schedule. Clamps in rows 31 to 130, no feedback after them, and pauses "
+    "of 0 and 6 s are inferred. A group has one gap throughout, so the gap before an error cannot "
+    "be told from the gap after it, nor either from forgetting.",
+    "People set most of their own gaps in the other studies. A gap may then follow from a lapse "
+    "of attention that also changes learning, and no analysis can rule that out.",
+    "Each test is at 5%, with no correction for their number.",
+]
+
+
+def reproduce(seed: int, executor: Executor) -> tuple[list[Claim], Paper]:
+    tables, lacking = {}, []
+    for name in (*STUDIES, SPACED):
+        try:
+            tables[name] = motorlearn.read(name)
+        except InputError as problem:
+            claim = "Time changes what an error teaches."
+            lacking.append(Claim(claim, "", str(problem), NEEDS_DATA, name, "", PEOPLE))
+    gapped = [(name, table) for name, table in tables.items() if name in STUDIES]
+    rows = executor.map("Fitting real people", partial(factors, seed=seed), gapped)
+    rows += [spacing(tables[SPACED])] if SPACED in tables else []
+    credits = (note for own in tables.values() for note in of_kind(own.attrs["notes"], "credit"))
+    paper = Paper("Real people", " ".join(credits), [], [], ASSUMED)
+    if not rows:
+        return lacking, paper
+    found = pd.concat(rows, ignore_index=True)
+    caption = (
+        "Does time change what an error teaches? Each bar is a 95% interval over people. The data "
+        "are those of Avraham et al. (2022), Hadjiosif, Morehead & Smith (2023) and Wang & Ivry "
+        "(2023)."
+    )
+    drawing = Drawing("real-people", found, figure, caption, simulated=False)
+    return [*map(_claim, found.itertuples()), *lacking], replace(paper, drawings=[drawing])
+
+
+def factors(named: tuple[str, pd.DataFrame], seed: int = 0) -> pd.DataFrame:
+    """How many times as much an error teaches, for each doubling of the gap on each side of it."""
+    name, table = named
+    sizes = sizes_of(table, STUDIES[name].learner, [*THEORIES], seed).set_index("parameter")
+    rows = sizes.loc[[f"{side}_factor" for side in THEORIES], ["estimate", "lower", "upper"]]
+    gaps = table["iti"].dropna()
+    doublings = np.log2(gaps / gaps.groupby(table["subject"]).transform("median"))
+    is_near = doublings.abs() <= MOST_DOUBLINGS
+    whole = gaps[is_near] + STUDIES[name].delay
+    slopes = [
+        np.polyfit(doublings[is_near], np.log(t.teaching(whole)), 1)[0] for t in THEORIES.values()
+    ]
+    return _judged(rows.assign(test=[*THEORIES], none=1.0, predicted=np.exp(slopes)), name, table)
+
+
+def spacing(table: pd.DataFrame) -> pd.DataFrame:
+    """The spaced group's level less the massed group's, in each window."""
+    windows = {name: trials for name, (trials, _) in WINDOWS.items()}
+    tests = motorlearn.analyze(table, windows=windows, contrasts=["spaced-massed"], only=[]).tests
+    rows = tests.set_index("effect").loc[[f"spaced-massed in {name}" for name in WINDOWS]]
+    massed = tests[tests["group"] == "massed"].set_index("effect").loc[[*WINDOWS], "estimate"]
+    rows = rows[["estimate", "lower", "upper"]].assign(
+        test=[*WINDOWS], none=0.0, predicted=LEAST_BENEFIT * massed.to_numpy()
+    )
+    return _judged(rows, SPACED, table)
+
+
+def _judged(rows: pd.DataFrame, study: str, table: pd.DataFrame) -> pd.DataFrame:
+    holds = [rows["lower"] > rows["none"], rows["upper"] < rows["predicted"]]
+    verdict = np.select(holds, [SUPPORTED, NOT_SUPPORTED], CANNOT_TELL)
+    return rows.assign(study=study, people=table["subject"].nunique(), verdict=verdict)
+
+
+def _claim(row: Any) -> Claim:
+    size = f"{row.estimate:.2f} (95% interval {row.lower:.2f} to {row.upper:.2f})"
+    if row.test in THEORIES:
+        claim, ours = THEORIES[row.test].claim, f"a factor of {size} for each doubling of the gap"
+        published = f"a factor of {row.predicted:.2f} at these gaps"
+    else:
+        trials, claim = WINDOWS[row.test]
+        ours = f"spaced less massed is {size} degrees in rows {trials.replace(':', ' to ')}"
+        published = "no number given"
+    criterion = (
+        f"supported if the interval lies above {row.none:g}, and not if it lies below "
+        f"{row.predicted:.2f}"
+    )
+    return Claim(claim, published, ours, row.verdict, row.study, criterion, PEOPLE)
+
+
+def figure(found: pd.DataFrame) -> Figure:
+    factor = "Factor for each doubling of the gap"
+    kinds = {
+        ("A longer gap after the error", factor): found["test"] == "after",
+        ("A longer gap before the error", factor): found["test"] == "before",
+        (f"Spacing, in {SPACED}", "Spaced less massed (°)"): found["study"] == SPACED,
+    }
+    kinds = {labels: is_own for labels, is_own in kinds.items() if is_own.any()}
+    drawn, axes = panels(len(kinds), 3, 2.4)
+    for ax, ((title, label), is_own) in zip(axes, kinds.items(), strict=True):
+        rows = found[is_own]
+        names = rows["study"].str.replace("/", "\n").mask(rows["study"] == SPACED, rows["test"])
+        ax.axvline(rows["none"].iloc[0], color="black", linewidth=0.7)
+        ax.hlines(names, rows["lower"], rows["upper"], color=COLOURS[0])
+        ax.plot(rows["estimate"], names, "o", color=COLOURS[0], label="real people")
+        if label == factor:
+            ax.plot(rows["predicted"], names, "D", color=COLOURS[1], mfc="none", label="the theory")
+        ax.set(title=title, xlabel=label, ylim=(len(rows) - 0.5, -0.5))
+    legend_above(drawn, axes)
+    return drawn
