@@ -1,20 +1,10 @@
 """How large each part is in a group, from all trials."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
-from motorlearn.families.family import Family
-from motorlearn.families.fits import Task, on_all_trials
-from motorlearn.fitting.options import FitOptions
+from motorlearn.families.fits import Task
 from motorlearn.inference.optimize.shared import centres
-
-
-def sizes_of(table: pd.DataFrame, model: str, parts: Sequence[str], seed: int = 0) -> pd.DataFrame:
-    """The table `sizes` of `parts`, without the longer work on held-out trials."""
-    family = Family.of(table, model, parts, FitOptions(seed=seed))
-    return sizes_in(on_all_trials(family, family.fullest))
 
 
 @np.errstate(all="ignore")

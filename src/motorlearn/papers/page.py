@@ -26,10 +26,10 @@ INTRODUCTIONS = {
     RECORDINGS: "Claims about behaviour. These need the original recordings, which are not public. "
     "The simulations show what the analysis gives if the theory is true, and are no evidence "
     "that it is.",
-    PEOPLE: "The papers' question, put to public data of other labs. In the fits, each person has "
-    "two memories that fade with time, so forgetting is allowed for. What an error teaches may "
-    "then grow or shrink by a factor for each doubling of the gap after it, and by another for "
-    "the gap before it.",
+    PEOPLE: "The papers' question, put to public data of other labs. The next reach is regressed "
+    "on an error that the person did not cause, and on its products with the gaps after it and "
+    "before it. Earlier errors may fade with those gaps too, which allows for forgetting. Groups "
+    "with massed and spaced trials are compared by Welch's t-test.",
 }
 
 

@@ -6,7 +6,6 @@ the interval lies below what that paper predicts at the study's gaps. Otherwise 
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +14,10 @@ from matplotlib.figure import Figure
 
 import motorlearn
 from motorlearn import Executor, InputError
-from motorlearn.families.sizes import sizes_of
 from motorlearn.models.parameter import TRACE_TIME
-from motorlearn.models.parts.gaps import MOST_DOUBLINGS
 from motorlearn.notes import of_kind
 from motorlearn.papers.claims import Claim
+from motorlearn.papers.gap_regression import MOST_DOUBLINGS, doublings_in, gap_factors
 from motorlearn.papers.result import (
     CANNOT_TELL,
     NEEDS_DATA,
@@ -32,22 +30,13 @@ from motorlearn.papers.result import (
 from motorlearn.report.style import COLOURS, legend_above, panels
 
 
-class Study(NamedTuple):
-    learner: str  # its memories fade with time, which allows for forgetting
-    delay: float  # the most seconds that we take its files to leave out of each gap
-
-
 class Theory(NamedTuple):
     claim: str
     teaching: Callable[[pd.Series], pd.Series]  # by the gap in seconds, up to a factor
 
 
-# Avraham's errors have one size, so saturation would only be another rate.
-STUDIES = {
-    "avraham2022": Study("two-rate+timed", 2.0),
-    "avraham2022/experiment3": Study("two-rate+timed", 2.0),
-    "hadjiosif2023/waits": Study("two-rate+timed+saturating", 0.0),
-}
+# For each study with measured gaps, the most seconds that we take its files to leave out of each.
+DELAYS = {"avraham2022": 2.0, "avraham2022/experiment3": 2.0, "hadjiosif2023/waits": 0.0}
 THEORIES = {
     "after": Theory(
         "An error teaches more when the gap after it is longer, as a trace would.",
@@ -73,6 +62,9 @@ ASSUMED = [
     "Wang's files hold no schedule. Clamps in rows 31 to 130, no feedback after them, and pauses "
     "of 0 and 6 s are inferred. A group has one gap throughout, so the gap before an error cannot "
     "be told from the gap after it, nor either from forgetting.",
+    "Hadjiosif's one-minute waits fall on the same trials for everyone, so they cannot be told "
+    "from their place in the schedule. Only the gaps in which people differ are used.",
+    "To allow for forgetting, we take the quicker memory to keep 0.6 of itself from trial to trial.",
     "People set most of their own gaps in the other studies. A gap may then follow from a lapse "
     "of attention that also changes learning, and no analysis can rule that out.",
     "Each test is at 5%, with no correction for their number.",
@@ -81,14 +73,13 @@ ASSUMED = [
 
 def reproduce(seed: int, executor: Executor) -> tuple[list[Claim], Paper]:
     tables, lacking = {}, []
-    for name in (*STUDIES, SPACED):
+    for name in (*DELAYS, SPACED):
         try:
-            tables[name] = motorlearn.read(name)
+            tables[name] = motorlearn.read(name, align_signs=True)
         except InputError as problem:
             claim = "Time changes what an error teaches."
             lacking.append(Claim(claim, "", str(problem), NEEDS_DATA, name, "", PEOPLE))
-    gapped = [(name, table) for name, table in tables.items() if name in STUDIES]
-    rows = executor.map("Fitting real people", partial(factors, seed=seed), gapped)
+    rows = [factors(name, table) for name, table in tables.items() if name in DELAYS]
     rows += [spacing(tables[SPACED])] if SPACED in tables else []
     credits = (note for own in tables.values() for note in of_kind(own.attrs["notes"], "credit"))
     paper = Paper("Real people", " ".join(credits), [], [], ASSUMED)
@@ -104,19 +95,17 @@ def reproduce(seed: int, executor: Executor) -> tuple[list[Claim], Paper]:
     return [*map(_claim, found.itertuples()), *lacking], replace(paper, drawings=[drawing])
 
 
-def factors(named: tuple[str, pd.DataFrame], seed: int = 0) -> pd.DataFrame:
-    """How many times as much an error teaches, for each doubling of the gap on each side of it."""
-    name, table = named
-    sizes = sizes_of(table, STUDIES[name].learner, [*THEORIES], seed).set_index("parameter")
-    rows = sizes.loc[[f"{side}_factor" for side in THEORIES], ["estimate", "lower", "upper"]]
-    gaps = table["iti"].dropna()
-    doublings = np.log2(gaps / gaps.groupby(table["subject"]).transform("median"))
-    is_near = doublings.abs() <= MOST_DOUBLINGS
-    whole = gaps[is_near] + STUDIES[name].delay
+def factors(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    """With the factor that each theory predicts, over the gaps that this study had."""
+    gaps = table.pivot(index="trial", columns="subject", values="iti").stack()
+    doublings = doublings_in(table).stack()
+    is_near = doublings.abs() < MOST_DOUBLINGS
     slopes = [
-        np.polyfit(doublings[is_near], np.log(t.teaching(whole)), 1)[0] for t in THEORIES.values()
+        np.polyfit(doublings[is_near], np.log(theory.teaching(gaps[is_near] + DELAYS[name])), 1)[0]
+        for theory in THEORIES.values()
     ]
-    return _judged(rows.assign(test=[*THEORIES], none=1.0, predicted=np.exp(slopes)), name, table)
+    rows = gap_factors(table).loc[[*THEORIES]]
+    return _judged(rows.assign(test=rows.index, none=1.0, predicted=np.add(1, slopes)), name, table)
 
 
 def spacing(table: pd.DataFrame) -> pd.DataFrame:
