@@ -34,12 +34,6 @@ def _evidence(result: PartsResult) -> Iterator[Part]:
     shown = ["part", "usual_size", "power", "verdict", "gain", "lower", "upper"]
     evidence = result.evidence[shown].fillna({"usual_size": ""}).round(2)
     yield Table(evidence.rename(columns={"usual_size": "usual size"}))
-    if len(result.sizes):
-        yield Table(
-            result.sizes.replace({"unit": {"response": result.run.unit}}),
-            "The group's value of each part in the fullest combination, with its 95% interval. A "
-            "value means little where its part was not shown.",
-        )
 
 
 def _gains(result: PartsResult) -> Figure:

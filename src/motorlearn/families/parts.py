@@ -10,10 +10,9 @@ from scipy import special
 from motorlearn.engine.lookup import Models
 from motorlearn.errors import InputError
 from motorlearn.families.family import Family
-from motorlearn.families.fits import cross_validate, on_all_trials
+from motorlearn.families.fits import cross_validate
 from motorlearn.families.power import chance_of_showing, question_of
-from motorlearn.families.result import YES, PartsResult, judged
-from motorlearn.families.sizes import sizes_in
+from motorlearn.families.result import PartsResult, judged
 from motorlearn.families.words import describe_family
 from motorlearn.fitting.options import FitOptions
 from motorlearn.inference.executor import Executor
@@ -80,8 +79,6 @@ def _weigh(
 ) -> PartsResult:
     family = Family.of(table, models, asked, options)
     fits, lacking = cross_validate(family, options.seed, executor), family.lacking
-    whole = on_all_trials(family, family.fullest, fits[family.fullest])
-    [sizes] = executor.map("Fitting all trials", sizes_in, [whole])
     questions = [question_of(family, fits, member) for member in lacking.values()]
     chances = executor.map("Simulating each part", chance_of_showing, questions)
 
@@ -99,9 +96,6 @@ def _weigh(
     evidence["why_not"] = pd.Series(family.untried, dtype="str")
     evidence.insert(0, "title", [_title(name, family.learners) for name in evidence.index])
     evidence.insert(1, "verdict", judged(evidence, len(gains)))
-    # Without a gain, a part's value follows whatever else the learner misses.
-    shown = [q.usual for q, v in zip(questions, evidence["verdict"], strict=False) if v == YES]
-    sizes = sizes[sizes["parameter"].isin([name for usual in shown for name in usual])]
     each = pd.DataFrame({family.combinations[m].model.name: own for m, own in scores.items()})
     combinations = _mean_and_interval(each.sub(each.iloc[:, 0], axis=0)).assign(
         converged=[all(fit.converged for fit in own) for own in fits.values()]
@@ -115,7 +109,6 @@ def _weigh(
     return PartsResult(
         run,
         evidence.rename_axis("part").reset_index(),
-        sizes.reset_index(drop=True),
         combinations.rename_axis("model").reset_index(),
         gains.reset_index().melt("subject", var_name="part", value_name="gain"),
         tuple(map(str, methods)),

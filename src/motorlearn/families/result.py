@@ -35,13 +35,11 @@ class PartsResult(Result):
         evidence: A row per part: its `verdict`, and its `gain` with a 95% interval over people.
             `power` is the chance that this design shows it at its `usual_size`, where it would
             gain `usual_gain`. `why_not` says why a part could not be tried.
-        sizes: The parts' parameters in the fullest combination, with 95% intervals.
         combinations: Each combination's gain over the plainest one, with its interval.
         people: Each person's gain from each part.
     """
 
     evidence: pd.DataFrame
-    sizes: pd.DataFrame
     combinations: pd.DataFrame
     people: pd.DataFrame
     methods: Sequence[str]

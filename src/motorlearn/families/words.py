@@ -18,23 +18,20 @@ def describe_family(family: Family, seed: int) -> list[str]:
         ),
         Note(
             f"They were fitted by maximum likelihood, {FILTER}. Each person had their own values "
-            "of the learner's parameters and their own sizes of noise. Everyone shared the shape of "
-            "the noise. A person's values of the parts' parameters had a normal prior around the "
-            "group's, whose SD was half of the parameter's typical range.",
+            "of the learner's parameters and their own sizes of noise. Everyone shared the shape "
+            "of the noise. A person's values of the parts' parameters had a normal prior around "
+            "the group's, whose SD was half of the parameter's typical range.",
             cites=[KALMAN],
         ),
         f"Each person's measured trials were dealt into {FOLDS} folds, at random in runs of {RUN} "
-        f"(seed {seed}); the first run was always fitted. Every trial was predicted from all earlier ones, with parameters that "
-        "maximised the likelihood of the other folds.",
+        f"(seed {seed}); the first run was always fitted. Every trial was predicted from all "
+        "earlier ones, with parameters that maximised the likelihood of the other folds.",
         "A part's gain is the held-out log-likelihood of the fullest combination, less that of the "
         "same combination without the part. A part counts as shown if the 95% t interval of its "
         f"gain over people lies above zero, and everyone's gains add up to {LEAST_GAIN:g} or more. "
         "The intervals are not corrected for the number of parts.",
         "To find the power, the same people were simulated on the same trials with the part at its "
-        "usual size, and were cross-validated with and without it. A part counts "
-        f"as absent, at that size, if the power is {ENOUGH_POWER:.0%} or more, the gains add up to "
-        "less than that sum, and the interval lies below the simulated gain.",
-        "The group's values of the parts were also estimated from all trials, in the fullest combination. "
-        "Their 95% intervals take the larger of the Fisher and the sandwich error over people, "
-        "and were widened where the likelihood is flatter than that.",
+        "usual size, and were cross-validated with and without it. A part counts as absent, at "
+        f"that size, if the power is {ENOUGH_POWER:.0%} or more, the gains add up to less than "
+        f"{LEAST_GAIN:g}, and the interval lies below the simulated gain.",
     ]

@@ -168,7 +168,7 @@ def _cautions(models: Sequence[Model]) -> list[str]:
 
 
 def _references(studies: Sequence[FoldedStudy]) -> tuple[list[Any], list[str]]:
-    """The scores of no learning and of other people, and a note on studies that lack the second."""
+    """The references' scores, and a note on studies that have no mean of other people."""
     scores = {study.name: score_references(study) for study in studies}
     notes = []
     if alone := [name for name, own in scores.items() if len(own) < len(REFERENCES)]:

@@ -9,12 +9,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from motorlearn.fitting.comparison.verdict import NO_LEARNING
-from motorlearn.leagues.result import BY_TRIAL, MOST_NAMED, OTHERS, LeagueResult
+from motorlearn.leagues.confidence_set import HANSEN
+from motorlearn.leagues.result import BY_TRIAL, MOST_NAMED, REFERENCES, LeagueResult
 from motorlearn.report.page import Folded, Page, Part, Picture, Table
 from motorlearn.report.style import COLOURS, DATA, WIDTH, legend_above, panels
 
 LONGEST_NAME = 32
-OUTLINE = "An outline marks the best learner of a study, and those not clearly behind it."
+OUTLINE = "Outlines mark a study's 95% confidence set: the learners that may be its best."
 
 
 def page(result: LeagueResult) -> Page:
@@ -41,7 +42,8 @@ def _maps(result: LeagueResult) -> Iterator[Part]:
         "league-next-trial",
         _map(result, "loglik_gain", "near_best_next_trial", None),
         "The next trial: the gain in log-likelihood over no learning, per 100 trials. A darker "
-        f"cell is better within its study. {outline}",
+        f"cell is better within its study. {outline} The regression has no theory in it, and shows "
+        "how much can be predicted without one.",
     )
     yield Folded("Every score, with its 95% interval", [Table(_with_intervals(result.league))])
     if len(result.left_out):
@@ -52,7 +54,9 @@ def _maps(result: LeagueResult) -> Iterator[Part]:
 def _map(result: LeagueResult, score: str, near: str, most: float | None) -> Figure:
     rows = result.league.dropna(subset=score)
     rows = rows[rows["model"] != NO_LEARNING]
-    names = [name for name in [*result.run.options["models"], OTHERS] if name in set(rows["model"])]
+    names = [
+        name for name in [*result.run.options["models"], *REFERENCES] if name in set(rows["model"])
+    ]
     values, is_near = (
         rows.pivot(index="model", columns="study", values=name).reindex(
             index=names, columns=rows["study"].unique()
@@ -77,7 +81,7 @@ def _map(result: LeagueResult, score: str, near: str, most: float | None) -> Fig
         if has_rivals and is_near.iat[row, column]:
             corner = (column - 0.45, row - 0.42)
             ax.add_patch(Rectangle(corner, 0.9, 0.84, fill=False, edgecolor="black", linewidth=1.1))
-    if names[-1] == OTHERS:
+    if names[-1] in REFERENCES:
         ax.axhline(len(names) - 1.5, color="white", linewidth=3)
     ax.set_xticks(range(values.shape[1]), [*map(_short, values.columns)], rotation=40, ha="left")
     ax.set_yticks(range(len(names)), names)
@@ -161,10 +165,14 @@ def _methods(result: LeagueResult) -> Iterator[Part]:
         "earlier scored trials alone, which gives a Student's t density. For the whole curve, the "
         "learner was fitted by least squares and run without noise on the person's schedule. The "
         "references were a response of zero and, where people shared a schedule, the mean "
-        "response of those of the same condition in the other folds."
+        "response of those of the same condition in the other folds. For the next trial there was "
+        "also a ridge regression on running means of the person's earlier responses and errors."
     )
     yield (
         "Scores were averaged over each person's trials, and then over people. Intervals are 95% t "
         "intervals over people, and differences were taken within people. They are not corrected "
-        "for the number of comparisons, nor for the people whom the folds' fits share."
+        "for the number of comparisons, nor for the people whom the folds' fits share. The 95% "
+        "model confidence set took the largest paired t statistic, and its distribution from "
+        "reversing the signs of people's differences."
     )
+    yield HANSEN

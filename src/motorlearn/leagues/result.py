@@ -17,6 +17,7 @@ VERDICTS = ("near_best_next_trial", "near_best_curve", "worse_than_others")
 BROKEN = -1.0
 OTHERS, REGRESSION = "other people", "regression"
 REFERENCES = (NO_LEARNING, REGRESSION, OTHERS)
+BESIDE = {"by_others": (OTHERS, "explained"), "by_regression": (REGRESSION, "loglik_gain")}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,15 +48,18 @@ class LeagueResult(Result):
         return rows.assign(**{name: rows[name].isin([True]) for name in VERDICTS})
 
     def summary(self) -> pd.DataFrame:
-        """For each study, the best learner by each score, beside the other people's mean."""
+        """For each study, the best learner by each score, beside the references."""
         by_study = self.learners.groupby("study", sort=False)
         table = self.studies.set_index("study")[["people"]]
         for score, name in {"loglik_gain": "next_trial", "explained": "curve"}.items():
             scored = self.learners.dropna(subset=score).sort_values(score, ascending=False)
             best = scored.drop_duplicates("study").set_index("study")
             table = table.assign(**{f"best_{name}": best["model"], score: best[score].round(3)})
-        others = self.league[self.league["model"] == OTHERS].set_index("study")["explained"]
-        table = table.assign(by_others=others.round(3)).loc[list(by_study.groups)]
+        for name, (model, score) in BESIDE.items():
+            table[name] = (
+                self.league[self.league["model"] == model].set_index("study")[score].round(3)
+            )
+        table = table.loc[list(by_study.groups)]
         return table.fillna({"best_curve": ""}).reset_index()
 
     def worst(self, model: str) -> pd.DataFrame:
@@ -104,7 +108,7 @@ class LeagueResult(Result):
         if not leaders:
             return ""
         return (
-            f"On {what}, these were the best learner, or not clearly behind it, in the most "
+            f"On {what}, these were among the learners that may be best in the most "
             f"studies where they had a rival: {', '.join(leaders)}."
         )
 

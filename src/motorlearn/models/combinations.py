@@ -19,7 +19,7 @@ def with_parts(model: Model, *parts: str) -> Model:
     added = [part_named(name) for name in parts]
     plain, *own = MADE_OF.get(model, (model,))
     name = "+".join([model.name, *(part.name for part in added)])
-    return combined(plain, [*own, *added], name) if added else model  # type: ignore[list-item]
+    return combined(plain, [*own, *added], name) if added else model
 
 
 def _known_as(name: str, plain: Model, part: str, summary: str = "") -> Model:

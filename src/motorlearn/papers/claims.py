@@ -43,8 +43,12 @@ def judged(
     return Claim(claim, published or "no number given", ours, verdict, where, criterion, kind)
 
 
-def about_recordings(where: str, claim: str, *, published: str, simulated: str) -> Claim:
-    return Claim(claim, published, f"simulated: {simulated}", NEEDS_DATA, where, "", RECORDINGS)
+def about_recordings(
+    where: str, claim: str, *, published: str, simulated: str, criterion: str = ""
+) -> Claim:
+    """With a `criterion`, the conclusion also says how the simulation compares."""
+    ours = f"simulated: {simulated}"
+    return Claim(claim, published, ours, NEEDS_DATA, where, criterion, RECORDINGS)
 
 
 def joined(parts: list[Part]) -> Part:

@@ -64,7 +64,7 @@ ASSUMED = [
     "be told from the gap after it, nor either from forgetting.",
     "Hadjiosif's one-minute waits fall on the same trials for everyone, so they cannot be told "
     "from their place in the schedule. Only the gaps in which people differ are used.",
-    "To allow for forgetting, we take the quicker memory to keep 0.6 of itself from trial to trial.",
+    "To allow for forgetting, we take the quicker memory to keep 0.6 of itself a trial.",
     "People set most of their own gaps in the other studies. A gap may then follow from a lapse "
     "of attention that also changes learning, and no analysis can rule that out.",
     "Each test is at 5%, with no correction for their number.",

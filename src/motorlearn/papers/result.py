@@ -89,6 +89,8 @@ class Reproduction(Result):
                 f"{row.claim} We get: {row.ours}."
                 for row in claims[claims["verdict"] == NOT_REPRODUCED].itertuples()
             ]
+            compared = claims[(claims["kind"] == RECORDINGS) & (claims["criterion"] != "")]
+            sentences += list(compared["claim"] + " Our learner, " + compared["ours"] + ".")
         return sentences
 
 

@@ -19,6 +19,7 @@ from motorlearn.runs.writing import Content, Destination
 # The usual figures of the commands that take long, whose names a user's own files might have.
 FIGURES = {
     "fit": ("learning-curve", "comparison", "estimates-1", "states-1", "people-1", "residuals"),
+    "parts": ("parts", "combinations"),
     "recover": ("confusion", "recovery-1"),
     "plan": ("power", "schedules", "estimates", "search"),
 }

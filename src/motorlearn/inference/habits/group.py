@@ -24,15 +24,13 @@ from motorlearn.inference.optimize.search import spread_points
 from motorlearn.inference.optimize.shared import (
     OF_GROUP,
     OF_PERSON,
-    STEPS_OF_GROUP,
     STEPS_OF_PERSON,
-    UNKNOWN,
     profiled,
 )
 from motorlearn.inference.spec import FitSpec
 from motorlearn.models import Model
 
-SPREAD_STARTS = 3
+SPREAD_STARTS, STEPS_OF_GROUP = 3, 20
 # The REML term and the prior's spread are found anew so many times, the first from so few people.
 ROUNDS, FEW_PEOPLE = 3, 3
 # Steps in the box for that term's slopes. A shape's is long, since it stands for the whole range.
@@ -41,6 +39,8 @@ SHAPE_STEP, DRIFT_STEP = 0.1, 0.005
 LOWEST, SPAN = level(0.0), level(3.0) - level(0.0)
 # Its variance is at least this, and begins at 1, which counts for so many people.
 LEAST_VARIANCE, PRIOR_PEOPLE = 0.25, 2
+# With no more information than this, a 95% interval spans a shape's range from either end.
+UNKNOWN = 4.0
 # A shape with a larger standard error, as a share of its range, is not identified.
 WIDEST = 0.25
 # A channel's wall gives way, and may show only this share of the force that was prepared. From

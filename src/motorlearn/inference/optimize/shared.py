@@ -8,17 +8,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from motorlearn.inference.optimize.maximize import best_of_each, maximize
 from motorlearn.inference.optimize.objective import FLAT, Local, Objective
 
 # Tolerances in log-likelihood, and limits on the steps, for each person and for the group.
-OF_PERSON, OF_GROUP, STEPS_OF_PERSON, STEPS_OF_GROUP = 0.03, 0.1, 4, 20
-# With no more information than this, a 95% interval spans a shared axis from either end.
-UNKNOWN = 4.0
-# An end moves out by this factor while the likelihood falls by less than this share of the expected.
-FARTHER, FLATTEST = 1.25, 0.8
+OF_PERSON, OF_GROUP, STEPS_OF_PERSON, MOST_STEPS = 0.03, 0.1, 4, 50
 
 
 class SharedFit(NamedTuple):
@@ -43,39 +38,9 @@ def fit_shared(objective: Objective, spreads: np.ndarray, starts: np.ndarray) ->
         incumbents=lambda unit, loglik: best_of_each(count, unit, loglik),
     )
     group = _Group(everyone, best_of_each(count, *found[:2]).unit[::count], shared)
-    best = maximize(group, shared[None], OF_GROUP, warm_start=True, most_steps=50)
+    best = maximize(group, shared[None], OF_GROUP, warm_start=True, most_steps=MOST_STEPS)
     unit = _joined(is_shared, group.own, group.shared)[:, :size]
     return SharedFit(unit, group.total, bool(best.converged.all()))
-
-
-def centres(objective: Objective, spreads: np.ndarray, unit: np.ndarray) -> np.ndarray:
-    """The priors' centres and the ends of their 95% intervals over people, as (3, axis)."""
-    everyone, count = _WithCentres(objective, spreads), len(unit)
-    is_shared, places = everyone.is_shared, everyone.extended(unit)
-    own, shared = places[:, ~is_shared], places[0, is_shared]
-    local = _own_first(everyone.local(places), is_shared)
-    (loglik, slopes, information), headings, _ = profiled(local, own)
-    covariance = np.linalg.inv(information.sum(axis=0) + UNKNOWN * np.eye(len(shared)))
-    # People may differ more than their spread says, and then their own slopes show that.
-    pulls = (slopes - slopes.mean(axis=0)) @ covariance
-    variances = np.maximum(np.diag(covariance), (pulls**2).sum(axis=0) * count / (count - 1))
-
-    def end(n: int, margin: float) -> float:
-        """Farther out while the likelihood is flatter than its curvature said, as near no effect."""
-        expected = margin**2 / (2 * covariance[n, n])
-        while 0 < shared[n] + margin < 1:
-            there = np.clip(shared + margin * covariance[n] / covariance[n, n], 0, 1)
-            start = np.clip(own + headings @ (there - shared), 0, 1)
-            refitted = maximize(_Own(everyone, there), start, OF_PERSON, warm_start=True)
-            if loglik.sum() - refitted.loglik.sum() > FLATTEST * expected:
-                break
-            margin *= FARTHER
-        return shared[n] + margin
-
-    ends, t = np.tile(unit.mean(axis=0), (3, 1)), special.stdtrit(count - 1, 0.975)
-    for n, axis in enumerate(everyone.axes, len(shared) - len(everyone.axes)):
-        ends[1:, axis] = [end(n, side * t * np.sqrt(variances[n])) for side in (-1, 1)]
-    return ends.clip(0, 1)
 
 
 def profiled(local: Local, places: np.ndarray) -> tuple[Local, np.ndarray, np.ndarray]:

@@ -13,6 +13,7 @@ from motorlearn.papers.result import Drawing
 
 # "About" is taken as within this factor.
 FACTOR = 1.5
+MATCH = f"the learner matches the monkey if it is within a factor of {FACTOR}"
 # The least change of gain that counts.
 CLEAR = 0.01
 # The seconds from the last of a day's 1,500 saccades, a second apart, to the next day's first.
@@ -86,13 +87,16 @@ def three_weeks(learner: Model) -> Part:
             published="100 saccades",
             simulated=f"{times[0]:.0f} saccades on day 1, {times[1]:.0f} on day 2, and "
             f"{times[-1]:.0f} on day 21. Day 1's {_matching(times[0], 100)}",
+            criterion=MATCH,
         ),
         about_recordings(
             "figure 2C",
             "The monkey's adaptation has a slow timescale of about 10 days.",
             published="10 days",
-            simulated=f"{slow:.1f} days, with our nights of 1,500 steps. That {_matching(slow, 10)}. "
-            f"Days 1, 10 and 21 end at {evenings[0]:.3f}, {evenings[9]:.3f} and {evenings[-1]:.3f}",
+            simulated=f"{slow:.1f} days, with our nights of 1,500 steps. That "
+            f"{_matching(slow, 10)}. Days 1, 10 and 21 end at {evenings[0]:.3f}, "
+            f"{evenings[9]:.3f} and {evenings[-1]:.3f}",
+            criterion=MATCH,
         ),
         judged(
             "figure 2D",
@@ -223,7 +227,7 @@ def with_exponentials(trials: pd.DataFrame) -> tuple[pd.DataFrame, list[float]]:
 
 def _matching(ours: float, published: float) -> str:
     is_near = published / FACTOR < ours < published * FACTOR
-    return f"{'matches' if is_near else 'does not match'} the monkey's within a factor of {FACTOR}"
+    return f"{'matches' if is_near else 'does not match'} the monkey's"
 
 
 def _with_frozen_gain(learner: Model) -> Model:
