@@ -40,8 +40,10 @@ def test_the_command_gives_the_reference_values(command, tmp_path):
     )
 
     where = claims.query("verdict == 'not reproduced'")["where"]
-    assert list(where) == ["section 1.2", "section 1.3", "figure 2D", "figure 2D"]
-    assert "Not reproduced (figure 2D): There is a fast timescale" in " ".join(printed.split())
+    assert list(where) == ["section 1.2", "section 1.3"]
+    timescales = claims[claims["claim"].str.contains("timescale of about")]
+    assert timescales["kind"].tolist() == ["recordings", "recordings"]
+    assert " ".join(printed.split()).count("does not match the monkey's") == 2
     assert (
         claims.query("verdict == 'needs original data'")["ours"].str.startswith("simulated").all()
     )
@@ -64,7 +66,7 @@ def test_without_drift_in_the_dark_the_claims_about_darkness_fail(monkeypatch):
         saccades.three_weeks(learner),
         saccades.reversal(learner),
     )
-    assert {claim for claim in failed(*parts) if "timescale of about" not in claim} == {
+    assert failed(*parts) == {
         "Darkness raises uncertainty.",
         "The change of gain decays overnight.",
         "Learning is faster on day 2 than on day 1.",
