@@ -47,6 +47,7 @@ nav:
       - cluster.md
   - Learners:
       - models.md
+      - parts.md
       - explicit-implicit.md
       - implicit.md
       - reward.md
@@ -67,6 +68,7 @@ nav:
   - The papers:
       - kording-2006.md
       - huang-shadmehr-2007.md
+      - real-people.md
   - Reference:
       - outputs.md
       - api.md

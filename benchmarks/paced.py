@@ -1,19 +1,22 @@
 """Try the tests of `reproduce real-people` on people whose lessons ignore time.
 
-    MOTORLEARN_DATA=../shared/data python benchmarks/paced.py [STUDIES]
+    MOTORLEARN_DATA=../shared/data python benchmarks/paced.py [STUDIES | parts]
 
 Each simulated person has a real person's gaps, and on the same trials that person's noise. So
 whatever ties a real gap to the reaches around it is kept. In every other study the lessons fade
-with time, which is no effect of a gap on what an error teaches either.
+with time, which is no effect of a gap on what an error teaches either. With `parts`, that
+command is asked for a trace in such people.
 """
 
 import sys
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 import motorlearn as ml
+from motorlearn.families.power import Chance
 from motorlearn.papers import real_people
 
 # The retentions, rates and time constants of two memories, near those of the real people.
@@ -91,7 +94,17 @@ def summary(studies):
     return rows.assign(**shares).groupby(["study", "test", "lessons"])[[*shares]].mean().round(2)
 
 
-if __name__ == "__main__":
+def claims_a_trace(name, seed):
+    with patch("motorlearn.families.parts.chance_of_showing", lambda _: Chance(np.nan, np.nan)):
+        result = ml.parts(study(name, seed), "two-rate", ["trace", "timed"], trust_data=True)
+    return result.evidence["verdict"][0] == "yes"
+
+
+if __name__ == "__main__" and sys.argv[1:] == ["parts"]:
+    for name in ("avraham2022", "hadjiosif2023/waits"):
+        claims = [claims_a_trace(name, seed) for seed in range(30)]
+        print(f"{name}: a trace is claimed in {sum(claims)} of {len(claims)}", flush=True)
+elif __name__ == "__main__":
     pd.set_option("display.width", 200, "display.max_columns", None)
     seeds = range(2 * int(sys.argv[1]) if len(sys.argv) > 1 else 400)
     for name in real_people.DELAYS:

@@ -49,7 +49,7 @@ def _tables(claims: pd.DataFrame) -> Iterator[Table]:
 
 
 def _paper(paper: Paper, claims: pd.DataFrame) -> Iterator[Part]:
-    yield paper.reference
+    yield from paper.reference.splitlines()
     for kind, introduction in INTRODUCTIONS.items():
         rows = claims[claims["kind"] == kind]
         if len(rows):

@@ -39,20 +39,20 @@ class Theory(NamedTuple):
 DELAYS = {"avraham2022": 2.0, "avraham2022/experiment3": 2.0, "hadjiosif2023/waits": 0.0}
 THEORIES = {
     "after": Theory(
-        "An error teaches more when the gap after it is longer, as a trace would.",
+        "Does an error teach more when the gap after it is longer, as a trace would?",
         lambda gap: 1 - np.exp(-gap / TRACE_TIME.default),
     ),
     # The Bayesian learner of Huang & Shadmehr's figure 3 learns 7% more after 8.6 s than after 4.1.
     "before": Theory(
-        "An error teaches more when the gap before it was longer, as with growing uncertainty.",
+        "Does an error teach more when the gap before it was longer, as with growing uncertainty?",
         lambda gap: gap**0.1,
     ),
 }
 SPACED = "wang2023"
 WINDOWS = {
-    "early": ("36:40", "Spaced trials teach more at first than massed ones."),
-    "late": ("111:130", "Spaced trials reach a higher level than massed ones."),
-    "kept": ("171:190", "What spaced trials taught lasts for more trials."),
+    "early": ("36:40", "Do spaced trials teach more at first than massed ones?"),
+    "late": ("111:130", "Do spaced trials reach a higher level than massed ones?"),
+    "kept": ("171:190", "Does what spaced trials taught last for more trials?"),
 }
 # A benefit of less than this share of the massed group's level is not the papers' effect.
 LEAST_BENEFIT = 0.1
@@ -77,12 +77,12 @@ def reproduce(seed: int, executor: Executor) -> tuple[list[Claim], Paper]:
         try:
             tables[name] = motorlearn.read(name, align_signs=True)
         except InputError as problem:
-            claim = "Time changes what an error teaches."
+            claim = "Does time change what an error teaches?"
             lacking.append(Claim(claim, "", str(problem), NEEDS_DATA, name, "", PEOPLE))
     rows = [factors(name, table) for name, table in tables.items() if name in DELAYS]
     rows += [spacing(tables[SPACED])] if SPACED in tables else []
     credits = (note for own in tables.values() for note in of_kind(own.attrs["notes"], "credit"))
-    paper = Paper("Real people", " ".join(credits), [], [], ASSUMED)
+    paper = Paper("Real people", "\n".join(credits), [], [], ASSUMED)
     if not rows:
         return lacking, paper
     found = pd.concat(rows, ignore_index=True)
@@ -130,7 +130,7 @@ def _claim(row: Any) -> Claim:
     size = f"{row.estimate:.2f} (95% interval {row.lower:.2f} to {row.upper:.2f})"
     if row.test in THEORIES:
         claim, ours = THEORIES[row.test].claim, f"a factor of {size} for each doubling of the gap"
-        published = f"a factor of {row.predicted:.2f} at these gaps"
+        published = f"the theory implies {row.predicted:.2f} at these gaps"
     else:
         trials, claim = WINDOWS[row.test]
         ours = f"spaced less massed is {size} degrees in rows {trials.replace(':', ' to ')}"

@@ -96,10 +96,11 @@ class Reproduction(Result):
 
 def _of_people(claims: pd.DataFrame) -> list[str]:
     is_lacking = claims["verdict"] == NEEDS_DATA
-    sentences = [
-        f"{claim.rstrip('.')}: {'; '.join(own['verdict'] + ' in ' + own['where'])}."
-        for claim, own in claims[~is_lacking].groupby("claim", sort=False)
-    ]
+    sentences = []
+    for question, own in claims[~is_lacking].groupby("claim", sort=False):
+        studies = own.groupby("verdict", sort=False)["where"].agg(", ".join)
+        answers = (f"{str(verdict).capitalize()} in {where}." for verdict, where in studies.items())
+        sentences.append(" ".join([str(question), *answers]))
     lacking = claims[is_lacking]
     return [
         *sentences,
