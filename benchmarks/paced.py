@@ -35,13 +35,12 @@ def by_trial(table, values):
     return np.asarray(values, float).reshape(table["subject"].nunique(), -1).T
 
 
-def learned(table, values, fades, seed, after=1.0, before=1.0):
+def learned(table, values, fades, seed, effect=None):
     """A plain loop over trials. The same seed gives the same people."""
     push, clamp = (by_trial(table, table[n].fillna(0)) for n in ("perturbation", "clamp_error"))
     sees, gaps = by_trial(table, table["feedback"] == "normal"), by_trial(table, table["iti"])
     gaps = np.where(np.isnan(gaps), np.nanmedian(gaps, axis=0), gaps)
-    doublings = np.log2(gaps / np.median(gaps, axis=0)).clip(-2, 2)
-    share = before**doublings * after ** np.roll(doublings, -1, axis=0)
+    share = effect(gaps) / np.median(effect(gaps), axis=0) if effect else np.ones(len(gaps))
     own = np.random.default_rng(seed).lognormal(0, 0.25, (3, 2, push.shape[1]))
     kept, rate, tau = np.array(values, float)[..., None]
     kept, rate, tau = 1 - (1 - kept) * own[0], rate * own[1], tau * own[2]
@@ -53,7 +52,7 @@ def learned(table, values, fades, seed, after=1.0, before=1.0):
     return np.transpose(outputs).ravel()
 
 
-def study(name, seed, **factors):
+def study(name, seed, effect=None):
     table, rng, fades = real(name), np.random.default_rng(seed), seed % 2
     if name.startswith("avraham"):
         # The clamps are drawn anew, and their lessons take the place of the real ones'.
@@ -61,16 +60,30 @@ def study(name, seed, **factors):
         drawn = table["clamp_error"][is_clamp].groupby(table["subject"]).transform(rng.permutation)
         sham = table.assign(clamp_error=drawn)
         noise = table["response"] - learned(table, AVRAHAM, fades, seed)
-        response = noise + learned(sham, AVRAHAM, fades, seed, **factors)
+        response = noise + learned(sham, AVRAHAM, fades, seed, effect)
         return sham.assign(response=response, simulated=True)
     left = table["response"] - table["response"].groupby(table["trial"]).transform("median")
     signs = rng.choice([-1, 1], table["subject"].nunique())[pd.factorize(table["subject"])[0]]
-    response = signs * left + learned(table, HADJIOSIF, fades, seed, **factors)
+    response = signs * left + learned(table, HADJIOSIF, fades, seed, effect)
     return table.assign(response=response, simulated=True)
 
 
-def outcomes(name, seed, **factors):
-    rows = real_people.factors(name, study(name, seed, **factors))
+@cache
+def predicted(name):
+    return real_people.predictions(name, real(name))
+
+
+def effects(name):
+    """How much each theory lets an error teach: a trace of 3.77 s, and 7% for each doubling."""
+    delay = real_people.DELAYS[name]
+    return {
+        "after": lambda gaps: 1 - np.exp(-(np.roll(gaps, -1, axis=0) + delay) / 3.77),
+        "before": lambda gaps: (gaps + delay) ** 0.1,
+    }
+
+
+def outcomes(name, seed, effect=None):
+    rows = real_people.factors(name, study(name, seed, effect), predicted(name))
     return rows.assign(lessons="fade" if seed % 2 else "ignore time")
 
 
@@ -109,10 +122,7 @@ elif __name__ == "__main__":
     seeds = range(2 * int(sys.argv[1]) if len(sys.argv) > 1 else 400)
     for name in real_people.DELAYS:
         print("Without an effect", summary(outcomes(name, seed) for seed in seeds), sep="\n")
-        predicted = real_people.factors(name, real(name))["predicted"]
-        for side, factor in np.exp(predicted - 1).items():
-            planted = summary(outcomes(name, seed, **{side: factor}) for seed in seeds[:100])
-            print(
-                f"With the theory's factor, {factor:.2f}", planted.xs(side, level="test"), sep="\n"
-            )
+        for side, effect in effects(name).items():
+            planted = summary(outcomes(name, seed, effect) for seed in seeds[:100])
+            print(f"With the effect of the gap {side}", planted.xs(side, level="test"), sep="\n")
     print("With shuffled groups", summary(map(shuffled, seeds[::2])), sep="\n")

@@ -157,8 +157,26 @@ def test_a_users_learner_takes_parts_on_the_states_that_it_shows():
     np.testing.assert_allclose(
         noise_free(table, model, **values_of(name)), plans(name, table), rtol=0, atol=1e-8
     )
-    with pytest.raises(ml.InputError, match="all in one call"):
+    assert resolve(model) is model
+    with pytest.raises(ml.InputError, match="has parts already"):
         ml.with_parts(generalising(OWN), "use")
+
+
+def test_parts_that_come_later_take_their_own_place():
+    later = ml.with_parts(resolve("single-rate+use+saturating"), "timed", "relevance")
+    assert later == resolve("single-rate+use+saturating+timed+relevance")
+    assert "tau" in later.parameter_names
+
+
+def test_a_memory_behind_another_is_found_and_an_idle_part_is_refused():
+    def update(p, state, error, trial, noise):
+        return {"x": 0.5 * state["x"] + state["last"], "last": 0.9 * state["last"] + error}
+
+    assert ml.check_model(replace(OWN, update=update)).memories == ("x", "last")
+    own_error = replace(OWN, error=lambda p, usual, trial: trial.perturbation - trial.response)
+    assert "trace_time" in ml.with_parts(own_error, "trace").parameter_names
+    with pytest.raises(ml.InputError, match="does not learn from the error that it is given"):
+        ml.with_parts(own_error, "saturating")
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def test_the_command_finds_a_part_and_says_which_it_cannot_try(command, tmp_path
     result = ml.load(tmp_path / "out")
     label, design, verdicts = result.conclusion()
     assert label == "These data are simulated."
-    assert "could have shown saturation, but is too weak for a trace" in design
+    assert design == "This design could show saturation; it lacks what is needed for a trace."
     assert verdicts == "Saturation: yes; a trace: these data cannot tell."
     assert "needs the time between trials" in result.evidence["why_not"][1]
     gain = result.combinations.set_index("model").loc["single-rate+saturating", "gain"]

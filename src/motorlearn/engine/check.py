@@ -25,6 +25,7 @@ from motorlearn.engine.simulate import Draws, act, first_state, learn, no_noise,
 from motorlearn.errors import InputError, unknown_name
 from motorlearn.models import Layout, Model, Output, Parameter, Trial, Values
 from motorlearn.models.parameter import SPACINGS
+from motorlearn.models.part import OF_THE_ERROR
 from motorlearn.models.trial import UnknownColumn
 from motorlearn.trials import read
 
@@ -81,6 +82,7 @@ def checked(model: Model) -> Model:
         outputs=tried.outputs,
         linear=tried.linear,
         memories=tried.memories,
+        refuses=tried.refuses,
         fingerprint=tried.fingerprint,
     )
 
@@ -167,7 +169,7 @@ def _inspected(model: Model) -> Model:
         person = _sample(model)
         try:
             found = _columns_read(model, params, person)
-            memories = model.memories or _states_read(model, params, person)
+            for_parts = _for_parts(model, params, person)
             is_linear = model.linear and _is_linear(model, params, person)
         except Exception as error:
             _refuse(model, f"over several trials, {_explained(model, error)}")
@@ -180,7 +182,7 @@ def _inspected(model: Model) -> Model:
         model,
         needs=tuple(dict.fromkeys([*model.needs, *sorted(found)])),
         linear=is_linear,
-        memories=memories,
+        **for_parts,
         fingerprint=hashlib.sha256(str(traced.jaxpr).encode() + constants).hexdigest(),
     )
 
@@ -222,18 +224,41 @@ def _columns_read(model: Model, params: Values, person: TrialArrays) -> set[str]
     return set(reaching(everything, (params, person, noise), ("", labels, "")) & set(WITHOUT))
 
 
-def _states_read(model: Model, params: Values, person: TrialArrays) -> tuple[str, ...]:
-    """Those that reach an output. The others keep records, such as of the last error."""
+def _for_parts(model: Model, params: Values, person: TrialArrays) -> dict[str, Any]:
+    """Its `memories`, and the parts that it `refuses` because they would change nothing."""
 
-    def outputs(params: Values, person: TrialArrays, state: Values) -> Any:
+    def one_trial(
+        params: Values, person: TrialArrays, state: Values, usual: Any, error: Any
+    ) -> Any:
         trial = person.with_prepared(prepare(model, params, person.trial)).take(0).trial
-        return plan(model, model.in_force(params, trial), state, trial)
+        params = model.in_force(params, trial)
+        done = trial.with_columns(dict.fromkeys(model.outputs, person.observed[0, 0]))
+        own = model.error_of(params, usual, done)
+        following = model.update(params, state, own + error, done, no_noise(model, params))
+        return {"": plan(model, params, state, trial), **following}
 
     state = jax.eval_shape(partial(first_state, model), params)
-    labels = {name: f"state {name}" for name in state}
-    read = reaching(outputs, (params, person, state), ("", "", labels))
-    learned = (name for name in model.start(params) if name not in model.random_effects)
-    return tuple(name for name in learned if labels[name] in read)
+    arguments = (params, person, state, 0.0, 0.0)
+    labels = ("", "", {name: f"state {name}" for name in state}, "usual", "error")
+    # The first key stands for the outputs.
+    feeds = {
+        key: reaching(lambda *given, key=key: one_trial(*given)[key], arguments, labels)
+        for key in ("", *state)
+    }
+    reached = set(feeds[""])
+    for name in [*state] * len(state):
+        reached |= feeds[name] if f"state {name}" in reached else set()
+    # A state that is written anew on each trial is a record, such as of the last error.
+    memories = [
+        name
+        for name in model.start(params)
+        if f"state {name}" in reached & (feeds[""] | feeds[name])
+        and name not in model.random_effects
+    ]
+    idle = [] if "usual" in reached else [*OF_THE_ERROR]
+    idle += [] if "error" in reached else ["trace", "asymmetric"]
+    refuses = dict.fromkeys(idle, "it does not learn from the error that it is given")
+    return {"memories": model.memories or memories, "refuses": refuses | dict(model.refuses)}
 
 
 def _is_linear(model: Model, params: Values, person: TrialArrays) -> bool:

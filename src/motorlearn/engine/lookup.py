@@ -9,7 +9,6 @@ from motorlearn.engine.check import checked
 from motorlearn.errors import InputError
 from motorlearn.models import Model, combinations
 from motorlearn.models.catalogue import BY_NAME, named
-from motorlearn.models.parts import PARTS, part_named
 from motorlearn.record import as_read
 from motorlearn.trials.prepare.forces import ALONG, ERROR, FORCE
 
@@ -51,7 +50,8 @@ def list_models() -> pd.DataFrame:
 def resolve(model: str | Model) -> Model:
     """From `two-rate` or `file.py:name`, with any parts such as `+gaussian`."""
     if isinstance(model, Model):
-        return model if model in BY_NAME.values() else check_model(model)
+        is_known = model in BY_NAME.values() or model in combinations.MADE_OF
+        return model if is_known else check_model(model)
     if not isinstance(model, str):
         raise InputError(f"{model!r} is not a model. Give a name, or a motorlearn.Model.")
     name, parts = _spelt(model)
@@ -65,10 +65,6 @@ def with_parts(model: str | Model, *parts: str) -> Model:
     Raises:
         InputError: With the reason, if the combination makes no sense.
     """
-    if isinstance(model, str):
-        return resolve("+".join([model, *(part_named(name).name for name in parts)]))
-    if parts and model.name.rpartition("+")[2] in PARTS and "+" in model.name:
-        raise InputError(f"'{model.name}' has parts already. Add them all in one call.")
     return combinations.with_parts(resolve(model), *parts)
 
 

@@ -87,7 +87,8 @@ class Family:
         cls, table: pd.DataFrame, models: Models, parts: Sequence[str], options: FitOptions
     ) -> "Family":
         learners = _learners(models, parts, table)
-        reasons = {n: why_left_out(with_parts(learners[-1], n), table, _Weighing()) for n in parts}
+        use = _Weighing(compares_unlike=True)  # they are known by now to predict the same
+        reasons = {n: why_left_out(with_parts(learners[-1], n), table, use) for n in parts}
         tried = [name for name in parts if not reasons[name]]
         if not tried and len(learners) == 1:
             why = next(iter(reasons.values()), "give a part, or a second learner.")
@@ -108,10 +109,11 @@ class Family:
         return second | {name: self.fullest.without(name) for name in self.fullest.parts}
 
 
+@dataclass(frozen=True)
 class _Weighing:
     """As a use that learners are chosen for."""
 
-    compares_unlike = False
+    compares_unlike: bool = False
 
     def why_not(self, model: Model, table: pd.DataFrame) -> str | None:
         if model.explores:

@@ -28,8 +28,8 @@ def _evidence(result: PartsResult) -> Iterator[Part]:
         "parts",
         _gains(result),
         "What each part adds to all the others, with its 95% interval over people. Each part has "
-        "its own scale. The diamond is what simulated people gain, on the same trials, if they "
-        "have the part at its usual size.",
+        "its own scale. The diamond is what the median simulated person gains, on the same trials, "
+        "with the part at its usual size.",
     )
     shown = ["part", "usual_size", "power", "verdict", "gain", "lower", "upper"]
     evidence = result.evidence[shown].fillna({"usual_size": ""}).round(2)

@@ -5,14 +5,13 @@ from dataclasses import replace
 from functools import partial
 
 import pandas as pd
-from scipy import special
 
 from motorlearn.engine.lookup import Models
 from motorlearn.errors import InputError
 from motorlearn.families.family import Family
 from motorlearn.families.fits import cross_validate
 from motorlearn.families.power import chance_of_showing, question_of
-from motorlearn.families.result import PartsResult, judged
+from motorlearn.families.result import PartsResult, judged, mean_gains
 from motorlearn.families.words import describe_family
 from motorlearn.fitting.options import FitOptions
 from motorlearn.inference.executor import Executor
@@ -87,7 +86,7 @@ def _weigh(
         {name: scores[family.fullest] - scores[member] for name, member in lacking.items()},
         pd.Index(family.table["subject"].unique(), name="subject"),
     )
-    evidence = _mean_and_interval(gains).assign(
+    evidence = mean_gains(gains).assign(
         usual_size=[", ".join(f"{n} = {x:.3g}" for n, x in q.usual.items()) for q in questions],
         usual_gain=[chance.gain for chance in chances],
         power=[chance.power for chance in chances],
@@ -97,7 +96,7 @@ def _weigh(
     evidence.insert(0, "title", [_title(name, family.learners) for name in evidence.index])
     evidence.insert(1, "verdict", judged(evidence, len(gains)))
     each = pd.DataFrame({family.combinations[m].model.name: own for m, own in scores.items()})
-    combinations = _mean_and_interval(each.sub(each.iloc[:, 0], axis=0)).assign(
+    combinations = mean_gains(each.sub(each.iloc[:, 0], axis=0)).assign(
         converged=[all(fit.converged for fit in own) for own in fits.values()]
     )
 
@@ -120,11 +119,6 @@ def _title(name: str, learners: Sequence[Model]) -> str:
     if name != learners[-1].name or len(learners) == 1:
         return PARTS[name].title
     return "two rates" if tuple(learners) == USUAL else f"{name} in place of {learners[0].name}"
-
-
-def _mean_and_interval(scores: pd.DataFrame) -> pd.DataFrame:
-    mean, margin = scores.mean(), special.stdtrit(len(scores) - 1, 0.975) * scores.sem()
-    return pd.DataFrame({"gain": mean, "lower": mean - margin, "upper": mean + margin})
 
 
 def _verdicts(result: PartsResult) -> pd.DataFrame:

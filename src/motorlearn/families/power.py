@@ -10,16 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from motorlearn.engine.evaluate import simulated
 from motorlearn.engine.simulate import draw_noise
 from motorlearn.families.family import Family, Member
 from motorlearn.families.fits import FOLDS, Fit, Task, dealt, on_all_trials
+from motorlearn.families.result import is_shown, mean_gains
 from motorlearn.inference.optimize.constraints import usual_value
 
 # The study is simulated often enough to have this many people.
 FEWEST_PEOPLE = 30
+DRAWN_STUDIES = 1000
 
 
 class Question(NamedTuple):
@@ -47,7 +48,7 @@ def question_of(family: Family, fits: Mapping[Member, Sequence[Fit]], lacking: M
 
 
 class Chance(NamedTuple):
-    gain: float  # the mean per person
+    gain: float  # of the median person
     power: float
 
 
@@ -74,8 +75,8 @@ def chance_of_showing(question: Question) -> Chance:
         ]
     )
     gains = gains[np.isfinite(gains)]
-    if len(gains) < 2 or not gains.std():
+    if not len(gains):
         return Chance(0.0, 0.0)
-    shift = np.clip(gains.mean() / gains.std(ddof=1) * np.sqrt(count), -5, 30)
-    power = stats.nct.sf(stats.t.ppf(0.975, count - 1), count - 1, shift)
-    return Chance(float(gains.mean()), float(power))
+    # Studies are drawn from these people, since a few of them may gain far more than the rest.
+    drawn = pd.DataFrame(np.random.default_rng(seed).choice(gains, (count, DRAWN_STUDIES)))
+    return Chance(float(np.median(gains)), float(is_shown(mean_gains(drawn), count).mean()))

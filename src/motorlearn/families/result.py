@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from motorlearn.conclusion import Outline, cautions_of, cautions_of_rules
 from motorlearn.errors import listing
@@ -17,14 +18,23 @@ ENOUGH_POWER = 0.8
 LEAST_GAIN = 2.0
 
 
+def mean_gains(gains: pd.DataFrame) -> pd.DataFrame:
+    """A row for each column of people's gains, with its 95% t interval."""
+    mean, margin = gains.mean(), special.stdtrit(len(gains) - 1, 0.975) * gains.sem()
+    return pd.DataFrame({"gain": mean, "lower": mean - margin, "upper": mean + margin})
+
+
+def is_shown(means: pd.DataFrame, people: int) -> pd.Series:
+    return (means["lower"] > 0) & (means["gain"] * people >= LEAST_GAIN)
+
+
 def judged(evidence: pd.DataFrame, people: int) -> np.ndarray:
-    gains = evidence["gain"] * people >= LEAST_GAIN
-    is_ruled_out = (evidence["power"] >= ENOUGH_POWER) & (
-        evidence["upper"] < evidence["usual_gain"]
+    is_absent = (
+        (evidence["power"] >= ENOUGH_POWER)
+        & (evidence["gain"] * people < LEAST_GAIN)
+        & (evidence["upper"] < evidence["usual_gain"])
     )
-    return np.select(
-        [gains & (evidence["lower"] > 0), ~gains & is_ruled_out], [YES, NO], CANNOT_TELL
-    )
+    return np.select([is_shown(evidence, people), is_absent], [YES, NO], CANNOT_TELL)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,8 +43,8 @@ class PartsResult(Result):
 
     Attributes:
         evidence: A row per part: its `verdict`, and its `gain` with a 95% interval over people.
-            `power` is the chance that this design shows it at its `usual_size`, where it would
-            gain `usual_gain`. `why_not` says why a part could not be tried.
+            `power` is the chance that this design shows it at its `usual_size`, where the median
+            person would gain `usual_gain`. `why_not` says why a part could not be tried.
         combinations: Each combination's gain over the plainest one, with its interval.
         people: Each person's gain from each part.
     """
@@ -65,12 +75,18 @@ class PartsResult(Result):
         return [*sentences, *self.rules_verdict, *self.run.notes]
 
     def _design(self) -> str:
-        titles, is_able = self.evidence["title"], self.evidence["power"] >= ENOUGH_POWER
-        able, unable = _either(titles[is_able], "and"), _either(titles[~is_able], "or")
-        if not able:
-            return f"At their usual sizes, this design would be too weak to show {unable}."
-        rest = f", but is too weak for {unable}" if unable else ""
-        return f"At their usual sizes, this design could have shown {able}{rest}."
+        rows = self.evidence
+        is_able = (rows["power"] >= ENOUGH_POWER) | (rows["verdict"] == YES)
+        is_tried = rows["why_not"].isna()
+        clauses = {
+            "could show {}": _either(rows["title"][is_able], "and"),
+            "is too weak for {} of the usual size": _either(
+                rows["title"][is_tried & ~is_able], "or"
+            ),
+            "lacks what is needed for {}": _either(rows["title"][~is_tried], "or"),
+        }
+        said = (clause.format(titles) for clause, titles in clauses.items() if titles)
+        return f"This design {'; it '.join(said)}."
 
     def _verdicts(self) -> str:
         said = self.evidence["verdict"].replace(CANNOT_TELL, "these data cannot tell")
@@ -83,11 +99,11 @@ def _either(titles: pd.Series, word: str) -> str:
 
 
 def _about(row: Any) -> str:
-    if pd.isna(row.gain):
+    if pd.notna(row.why_not):
         return f"+{row.part} was not tried: {row.why_not}"
     return (
         f"Over the other parts, the gain from {row.title} is {row.gain:.1f} a person (95% "
         f"interval {row.lower:.1f} to {row.upper:.1f}). With {row.usual_size or 'usual values'}, "
-        f"it would be {row.usual_gain:.1f}, which this design would show in {row.power:.0%} of "
-        "studies."
+        f"the median person would gain {row.usual_gain:.1f}, and this design would show the part "
+        f"in about {row.power:.0%} of studies."
     )

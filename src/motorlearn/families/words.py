@@ -33,5 +33,5 @@ def describe_family(family: Family, seed: int) -> list[str]:
         "To find the power, the same people were simulated on the same trials with the part at its "
         "usual size, and were cross-validated with and without it. A part counts as absent, at "
         f"that size, if the power is {ENOUGH_POWER:.0%} or more, the gains add up to less than "
-        f"{LEAST_GAIN:g}, and the interval lies below the simulated gain.",
+        f"{LEAST_GAIN:g}, and the interval lies below the median simulated gain.",
     ]

@@ -10,6 +10,7 @@ from motorlearn.errors import InputError, option
 from motorlearn.models import Model, Output
 from motorlearn.models.catalogue import LEARNERS
 from motorlearn.models.learners.coin.learner import coin, coin_rotation
+from motorlearn.models.wrappers.generalisation import GAUSSIAN
 from motorlearn.notes import Note
 from motorlearn.record import add_notes
 from motorlearn.trials.unit import in_degrees
@@ -30,7 +31,9 @@ def why_left_out(model: Model, table: pd.DataFrame, use: Use) -> str | None:
     """Why a learner is not tried: it cannot run here, or the table has nothing to say of it."""
     if reason := obstacle(model, table) or use.why_not(model, table):
         return reason
-    if any(parameter.unit == "deg" for parameter in model.parameters) and not in_degrees(table):
+    # Generalisation is over the targets' directions, whatever the responses' unit.
+    units = {parameter.unit for parameter in model.parameters if parameter not in GAUSSIAN}
+    if "deg" in units and not in_degrees(table):
         return "it has constants in degrees, and this study has another unit."
     if "target" in model.needs and layout_of(table).one_target_each:
         return "it generalises between targets, and each person here has one."

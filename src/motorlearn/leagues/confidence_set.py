@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 LEVEL, REVERSALS = 0.05, 3999
+# With fewer, even a lead in every person is not rare enough.
+FEWEST_PEOPLE = 6
 HANSEN = "Hansen PR, Lunde A, Nason JM (2011). The model confidence set. Econometrica 79:453-497."
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from motorlearn.errors import listing
 from motorlearn.fitting.comparison.verdict import NO_LEARNING
+from motorlearn.leagues.confidence_set import FEWEST_PEOPLE
 from motorlearn.result import Result
 from motorlearn.words import counted
 
@@ -90,6 +91,9 @@ class LeagueResult(Result):
                 "The other people's mean predicts the curve better than every learner in "
                 f"{listing(unexplained.index[unexplained], 20)}."
             )
+        few = self.studies["study"][self.studies["people"] < FEWEST_PEOPLE]
+        if len(names) > 1 and len(few):
+            sentences.append(f"There are too few people in {listing(few)} to rule out a learner.")
         if len(failed := self.parameters[~self.parameters["converged"]]):
             pairs = (failed["model"] + " on " + failed["study"]).unique()
             sentences.append(

@@ -1,7 +1,8 @@
-"""Learners with a name of their own that are a plainer learner and one part."""
+"""Learners with parts, and those among them that have a name of their own."""
 
 from dataclasses import replace
 
+from motorlearn.errors import InputError
 from motorlearn.models.learners.bayesian import bayesian
 from motorlearn.models.learners.explicit_implicit import explicit_implicit
 from motorlearn.models.learners.single_rate import single_rate
@@ -11,15 +12,20 @@ from motorlearn.models.parameter import Parameter, rate, retention
 from motorlearn.models.part import Part
 from motorlearn.models.parts import PARTS, combined, described, part_named
 
-MADE_OF: dict[Model, tuple[Model, Part]] = {}
+# Each combination's plain learner and parts. One that a user has edited is no longer among them.
+MADE_OF: dict[Model, tuple[Model, list[Part]]] = {}
 
 
-def with_parts(model: Model, *parts: str) -> Model:
-    """The learner with more parts, such as "trace", in any order."""
-    added = [part_named(name) for name in parts]
-    plain, *own = MADE_OF.get(model, (model,))
-    name = "+".join([model.name, *(part.name for part in added)])
-    return combined(plain, [*own, *added], name) if added else model
+def with_parts(model: Model, *names: str) -> Model:
+    """The learner with more parts, such as "trace". All are put on anew, in their own order."""
+    if not (added := [part_named(name) for name in names]):
+        return model
+    plain, own = MADE_OF.get(model, (model, []))
+    if "+" in plain.name and plain.name.rpartition("+")[2] in PARTS:
+        raise InputError(f"'{plain.name}' has parts already. Add them all with `with_parts`.")
+    whole = combined(plain, own + added, "+".join([model.name, *(part.name for part in added)]))
+    MADE_OF[whole] = plain, own + added
+    return whole
 
 
 def _known_as(name: str, plain: Model, part: str, summary: str = "") -> Model:
@@ -28,7 +34,7 @@ def _known_as(name: str, plain: Model, part: str, summary: str = "") -> Model:
         plain = described(plain, source="")
     model = combined(plain, [own], name)
     model = described(model, summary=summary) if summary else model
-    MADE_OF[model] = plain, own
+    MADE_OF[model] = plain, [own]
     return model
 
 

@@ -102,7 +102,7 @@ class Model:
             as standard normal draws. The likelihood integrates them out.
         untargeted: States that hold for all targets at once, also in a generalising form.
         memories: The states that hold what it has learned, on which `+timed` and `+trace` act. By
-            default they are all; in your own learner, those that `output` reads.
+            default they are all; in your own learner, those that last and reach the output.
         fades: The seconds between visits decide what it forgets. By default they do if it reads
             the gaps at all.
         refuses: The parts that make no sense in it, each with the reason.
@@ -241,7 +241,7 @@ class Model:
         return replace(self.for_layout(layout), fingerprint=self.fingerprint)
 
     def in_force(self, params: Values, trial: Trial) -> Values:
-        return self.on_trial(params, trial) if self.on_trial else params
+        return {**params, **self.on_trial(params, trial)} if self.on_trial else params
 
     def outputs_of(self, params: Values, state: Values, trial: Trial) -> Values:
         planned = self.output(params, state, trial)

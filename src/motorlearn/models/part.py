@@ -14,6 +14,8 @@ from motorlearn.models.trial import TAUGHT, Trial
 SENSED = "sensed"
 # The parts that change an error before the learner gets it.
 OF_THE_ERROR = ("lingering", "perceptual", "relevance", "saturating")
+# Why a Kalman filter, whose gain is 0 without feedback, takes no lingering trace.
+NEEDS_FEEDBACK = {"lingering": "it learns only on trials with feedback, which a trace outlasts"}
 
 
 class Stage(IntEnum):

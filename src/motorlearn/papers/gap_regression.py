@@ -19,7 +19,7 @@ MOST_DOUBLINGS = 2
 WILD = 30
 
 
-def doublings_in(table: pd.DataFrame) -> pd.DataFrame:
+def _doublings(table: pd.DataFrame) -> pd.DataFrame:
     """As (trial, person): how often their median gap must be doubled to give the one before."""
     gaps = _wide(table, table["iti"])
     return np.log2(gaps / gaps.median()).clip(-MOST_DOUBLINGS, MOST_DOUBLINGS)
@@ -44,7 +44,7 @@ def gap_factors(table: pd.DataFrame) -> pd.DataFrame:
 
     # What a unit of error has taught by the next trial is the sum of these coefficients.
     teaching = _coefficients(response.shift(-1), [error, *sums], is_used).sum(axis=1)
-    own, before = (x.sub(x.mean(axis=1), axis=0) for x in (response, doublings_in(table)))
+    own, before = (x.sub(x.mean(axis=1), axis=0) for x in (response, _doublings(table)))
     after, (new, *old) = before.shift(-1), (x - x[is_used].mean() for x in (error, *sums))
     effects = [new * after, new * before]
     forgetting = [*(x * after for x in old), *(x.shift() * before for x in old), after, before]

@@ -4,7 +4,6 @@ The criteria are fixed. A factor supports its paper if its 95% interval lies abo
 the interval lies below what that paper predicts at the study's gaps. Otherwise we cannot tell.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,10 +13,9 @@ from matplotlib.figure import Figure
 
 import motorlearn
 from motorlearn import Executor, InputError
-from motorlearn.models.parameter import TRACE_TIME
 from motorlearn.notes import of_kind
 from motorlearn.papers.claims import Claim
-from motorlearn.papers.gap_regression import MOST_DOUBLINGS, doublings_in, gap_factors
+from motorlearn.papers.gap_regression import gap_factors
 from motorlearn.papers.result import (
     CANNOT_TELL,
     NEEDS_DATA,
@@ -32,7 +30,8 @@ from motorlearn.report.style import COLOURS, legend_above, panels
 
 class Theory(NamedTuple):
     claim: str
-    teaching: Callable[[pd.Series], pd.Series]  # by the gap in seconds, up to a factor
+    learner: str
+    values: dict[str, float]  # those that are not its usual ones
 
 
 # For each study with measured gaps, the most seconds that we take its files to leave out of each.
@@ -40,12 +39,14 @@ DELAYS = {"avraham2022": 2.0, "avraham2022/experiment3": 2.0, "hadjiosif2023/wai
 THEORIES = {
     "after": Theory(
         "Does an error teach more when the gap after it is longer, as a trace would?",
-        lambda gap: 1 - np.exp(-gap / TRACE_TIME.default),
+        "two-rate+trace+timed",
+        {},
     ),
-    # The Bayesian learner of Huang & Shadmehr's figure 3 learns 7% more after 8.6 s than after 4.1.
+    # The learner of Huang & Shadmehr's figure 3, which takes two steps in their shortest gap.
     "before": Theory(
         "Does an error teach more when the gap before it was longer, as with growing uncertainty?",
-        lambda gap: gap**0.1,
+        "bayesian-two-state",
+        {"step": 2.07},
     ),
 }
 SPACED = "wang2023"
@@ -57,14 +58,16 @@ WINDOWS = {
 # A benefit of less than this share of the massed group's level is not the papers' effect.
 LEAST_BENEFIT = 0.1
 ASSUMED = [
-    "Avraham's files leave a constant delay out of every gap. We take it to be at most 2 s. It "
-    "makes a doubling of the known gap less than a true one, so we lower the predictions for it.",
+    "Avraham's files leave a constant delay out of every gap. We take it to be at most 2 s, and "
+    "give the theories' learners that delay, which makes their predictions smaller.",
     "Wang's files hold no schedule. Clamps in rows 31 to 130, no feedback after them, and pauses "
     "of 0 and 6 s are inferred. A group has one gap throughout, so the gap before an error cannot "
     "be told from the gap after it, nor either from forgetting.",
     "Hadjiosif's one-minute waits fall on the same trials for everyone, so they cannot be told "
     "from their place in the schedule. Only the gaps in which people differ are used.",
     "To allow for forgetting, we take the quicker memory to keep 0.6 of itself a trial.",
+    "A theory's prediction is what the same regression finds in its learner, simulated without "
+    "noise on the study's own trials.",
     "People set most of their own gaps in the other studies. A gap may then follow from a lapse "
     "of attention that also changes learning, and no analysis can rule that out.",
     "Each test is at 5%, with no correction for their number.",
@@ -79,7 +82,11 @@ def reproduce(seed: int, executor: Executor) -> tuple[list[Claim], Paper]:
         except InputError as problem:
             claim = "Does time change what an error teaches?"
             lacking.append(Claim(claim, "", str(problem), NEEDS_DATA, name, "", PEOPLE))
-    rows = [factors(name, table) for name, table in tables.items() if name in DELAYS]
+    rows = [
+        factors(name, table, predictions(name, table))
+        for name, table in tables.items()
+        if name in DELAYS
+    ]
     rows += [spacing(tables[SPACED])] if SPACED in tables else []
     credits = (note for own in tables.values() for note in of_kind(own.attrs["notes"], "credit"))
     paper = Paper("Real people", "\n".join(credits), [], [], ASSUMED)
@@ -95,17 +102,22 @@ def reproduce(seed: int, executor: Executor) -> tuple[list[Claim], Paper]:
     return [*map(_claim, found.itertuples()), *lacking], replace(paper, drawings=[drawing])
 
 
-def factors(name: str, table: pd.DataFrame) -> pd.DataFrame:
-    """With the factor that each theory predicts, over the gaps that this study had."""
-    gaps = table.pivot(index="trial", columns="subject", values="iti").stack()
-    doublings = doublings_in(table).stack()
-    is_near = doublings.abs() < MOST_DOUBLINGS
-    slopes = [
-        np.polyfit(doublings[is_near], np.log(theory.teaching(gaps[is_near] + DELAYS[name])), 1)[0]
-        for theory in THEORIES.values()
-    ]
+def predictions(name: str, table: pd.DataFrame) -> list[float]:
+    """What the regression finds in each theory's learner, without noise, on this study's trials."""
+    schedule = table[["subject", "trial", "perturbation", "feedback", "clamp_error", "iti"]]
+    whole, found = schedule.assign(iti=schedule["iti"] + DELAYS[name]), []
+    for side, (_, learner, values) in THEORIES.items():
+        people = motorlearn.simulate(
+            whole, learner, {**values, "planning_sd": 0, "execution_sd": 0}
+        )
+        factor = gap_factors(schedule.assign(response=people["response"]))["estimate"][side]
+        found.append(factor)
+    return found
+
+
+def factors(name: str, table: pd.DataFrame, predicted: list[float]) -> pd.DataFrame:
     rows = gap_factors(table).loc[[*THEORIES]]
-    return _judged(rows.assign(test=rows.index, none=1.0, predicted=np.add(1, slopes)), name, table)
+    return _judged(rows.assign(test=rows.index, none=1.0, predicted=predicted), name, table)
 
 
 def spacing(table: pd.DataFrame) -> pd.DataFrame:

@@ -25,7 +25,7 @@ import jax.numpy as jnp
 
 from motorlearn.models.model import Model, Values
 from motorlearn.models.parameter import PLANNING_SD, Parameter
-from motorlearn.models.part import SENSED
+from motorlearn.models.part import NEEDS_FEEDBACK, SENSED
 from motorlearn.models.trial import UNCERTAINTY, Layout, Trial
 
 # For the first covariance. Each at least halves the error, so these leave only rounding.
@@ -159,10 +159,7 @@ def believer(
             linear=True,
             uses_time=True,
             memories=("estimates",),
-            refuses={
-                "timed": "its memories already fade with time",
-                "lingering": "it learns only on trials with feedback, which a trace outlasts",
-            },
+            refuses={"timed": "its memories already fade with time", **NEEDS_FEEDBACK},
             **details,
         )
 

@@ -33,6 +33,7 @@ from motorlearn.models.learners.memory_of_errors import MOST_UNSEEN, noise_like
 from motorlearn.models.learners.single_rate import output
 from motorlearn.models.model import Model, Values
 from motorlearn.models.parameter import Parameter, rate, retention
+from motorlearn.models.part import NEEDS_FEEDBACK
 from motorlearn.models.trial import Layout, Trial
 
 # Beyond these the gain is as good as 0 or 1, and a drift that went on would never come back.
@@ -115,6 +116,7 @@ volatility = _with_particles_if_unseen(
         noise_like=noise_like,
         show=show,
         memories=("memory",),
+        refuses=NEEDS_FEEDBACK,
         summary="A Kalman filter expects more drift, and so learns faster, after large errors.",
         source="Piray P, Daw ND (2019). A simple model for learning in uncertain environments. "
         "bioRxiv 701466.",
@@ -130,6 +132,7 @@ consistency = _with_particles_if_unseen(
         noise_like=noise_like,
         show=show,
         memories=("memory",),
+        refuses=NEEDS_FEEDBACK,
         summary="A Kalman filter expects more drift if errors repeat, and less if they flip.",
     )
 )
