@@ -20,6 +20,8 @@ from motorlearn.engine.lookup import resolve
 from motorlearn.fitting.options import FitOptions
 from motorlearn.leagues.cross_validation import predict_curves
 from motorlearn.leagues.league import Contest
+from motorlearn.leagues.page import _draw_worst
+from motorlearn.report.style import house_style, legend_above, panels
 
 CANDIDATES = [
     "".join(parts)
@@ -57,7 +59,8 @@ def choose():
 
 
 def report(chosen, folder):
-    rows = ml.load(folder).learners.dropna(subset="explained")
+    result = ml.load(folder)
+    rows = result.learners.dropna(subset="explained")
     best = rows.sort_values("explained").groupby("study").last()
     own = rows[rows["model"] == chosen].set_index("study")
     table = own[["people", "explained", "near_best_curve"]].assign(
@@ -67,6 +70,19 @@ def report(chosen, folder):
     fresh = rows[rows["study"].isin(SECOND)]
     counts = fresh.groupby("model")["near_best_curve"].sum().sort_values(ascending=False)
     print(f"In the confidence set, of {fresh['study'].nunique()} other studies:\n{counts}")
+    draw(result, chosen, own.index[~own["near_best_curve"]])
+
+
+@house_style()
+def draw(result, chosen, studies):
+    """The manual's figure of where it is not in the confidence set."""
+    figure, axes = panels(len(studies), 3, 2.1)
+    curves = result.curves.fillna({"condition": ""}).groupby(["model", "study"])
+    for ax, study in zip(axes, studies, strict=True):
+        _draw_worst(ax, curves.get_group((chosen, study)), "°")
+        ax.set_title(ax.get_title("left").splitlines()[1], loc="left")
+    legend_above(figure, axes)
+    figure.savefig("one-learner.svg", metadata={"Date": None, "Creator": None})
 
 
 if __name__ == "__main__":

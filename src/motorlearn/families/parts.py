@@ -25,6 +25,7 @@ from motorlearn.screening.people import describe_data
 from motorlearn.screening.rules import with_rules_judged
 from motorlearn.trials import Source, read
 from motorlearn.trials.unit import unit_of
+from motorlearn.words import number
 
 USUAL_PARTS = ("trace", "timed", "saturating")
 MOST_PARTS = 5
@@ -87,7 +88,7 @@ def _weigh(
         pd.Index(family.table["subject"].unique(), name="subject"),
     )
     evidence = mean_gains(gains).assign(
-        usual_size=[", ".join(f"{n} = {x:.3g}" for n, x in q.usual.items()) for q in questions],
+        usual_size=[", ".join(f"{n} = {number(x)}" for n, x in q.usual.items()) for q in questions],
         usual_gain=[chance.gain for chance in chances],
         power=[chance.power for chance in chances],
     )
