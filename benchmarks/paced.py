@@ -115,7 +115,7 @@ def claims_a_trace(name, seed):
 
 if __name__ == "__main__" and sys.argv[1:] == ["parts"]:
     for name in ("avraham2022", "hadjiosif2023/waits"):
-        claims = [claims_a_trace(name, seed) for seed in range(30)]
+        claims = [claims_a_trace(name, seed) for seed in range(20)]
         print(f"{name}: a trace is claimed in {sum(claims)} of {len(claims)}", flush=True)
 elif __name__ == "__main__":
     pd.set_option("display.width", 200, "display.max_columns", None)
