@@ -226,7 +226,7 @@ def test_asymmetry_acts_on_learners_that_saturate(name):
     assert up > 0.5 and down == pytest.approx(-0.4 * up)
 
 
-@pytest.mark.parametrize("name", ["two-rate+compliance", "two-rate+asymmetric", "reward"])
+@pytest.mark.parametrize("name", ["two-rate+asymmetric", "reward"])
 def test_asymmetry_is_refused_where_it_has_no_meaning(name):
     with pytest.raises(ml.InputError, match=r"\+asymmetric"):
         resolve(f"{name}+asymmetric")

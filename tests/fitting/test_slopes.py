@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
@@ -125,7 +126,15 @@ def test_a_prepared_parameter_is_linear_in_its_own_unit():
     )
     trials = ml.read(ml.simulate(schedule, "error-trace", subjects=6))
     trials["age"] = pd.factorize(trials["subject"])[0]
-    model, layout = BY_NAME["error-trace"], layout_of(trials)
+    model = replace(
+        BY_NAME["error-trace"],
+        name="prepared-trace",
+        prepare=lambda p, trials: 1 - jnp.exp(-trials.gap_after / p["trace_time"]),
+        update=lambda p, state, error, trial, noise: BY_NAME["single-rate"].update(
+            p, state, trial.prepared * error, trial, noise
+        ),
+    )
+    layout = layout_of(trials)
     shared = {"retention": 0.9, "rate": 0.2, "planning_sd": 0.5, "execution_sd": 2, "bias": 0}
     covariates = Covariates.of(trials, FitOptions(regress={"trace_time": ["age"]}, share=[*shared]))
     aged = covariates.varying(FitSpec(model), covariates.design, covariates.table).model
@@ -135,7 +144,7 @@ def test_a_prepared_parameter_is_linear_in_its_own_unit():
     expected = loglik("error-trace", shared | {"trace_time": 5}, trials.query("age == 2"))
     assert scorer.logliks(np.array([2]), row)[0, 0] == pytest.approx(expected)
     with pytest.raises(ml.InputError, match="trace_time can take only 12 values"):
-        ml.fit(trials, "error-trace", regress={"rate": "trial"})
+        ml.fit(trials, model, regress={"rate": "trial"})
 
 
 def test_a_model_keeps_its_own_changes_from_trial_to_trial():

@@ -1,6 +1,5 @@
 from dataclasses import replace
 
-import jax.numpy as jnp
 import pandas as pd
 import pytest
 
@@ -42,10 +41,11 @@ def test_a_small_run_gives_every_figure_and_the_reference_values(monkeypatch, tm
 
 
 def test_a_trace_that_reads_the_gap_before_fails_the_claim_about_the_trace():
-    def by_the_gap_before(p, trials):
-        return -jnp.expm1(-trials.gap_before / p["trace_time"])
+    def by_the_gap_before(p, state, error, trial, noise):
+        swapped = trial.with_columns({"gap_after": trial.gap_before})
+        return error_trace.update(p, state, error, swapped, noise)
 
-    broken = replace(error_trace, name="gap-before", prepare=by_the_gap_before)
+    broken = replace(error_trace, name="gap-before", update=by_the_gap_before)
     verdicts = {claim.where: claim.verdict for claim in theories.sensitivities(broken).claims}
     assert verdicts == {"methods": "reproduced", "figure 3C": "not reproduced"}
 

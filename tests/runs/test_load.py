@@ -109,7 +109,7 @@ def assert_same(found, wanted, but=()):
 def test_every_kind_of_result_can_be_loaded():
     known = {base for command in KINDS for base in result_class(command).__mro__}
     unknown = set(Result.__subclasses__()) - known
-    assert not unknown and KINDS.keys() == {*MAKERS, "run", "league"}  # which have own tests
+    assert not unknown and KINDS.keys() == {*MAKERS, "run", "league", "parts"}  # with own tests
 
 
 @pytest.mark.parametrize("command", MAKERS)

@@ -1,7 +1,7 @@
 """The result of testing papers' claims."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -37,7 +37,7 @@ class Paper:
     reference: str
     drawings: Sequence[Drawing]
     misprints: Sequence[str]
-    assumed: Sequence[str] = ()
+    assumed: Sequence[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
