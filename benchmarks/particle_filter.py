@@ -50,6 +50,7 @@ def _particles(model, count, p, person, key):
         unseen = planned[kept] + p["execution_sd"] * jax.random.normal(for_execution, (count,))
         errors = now.error(jnp.where(now.measured[0], now.observed[0], unseen))
         noise = {"memory": p["planning_sd"] * jax.random.normal(for_planning, (count,))}
+        errors = jax.vmap(lambda usual: model.error_of(p, usual, now.trial))(errors)
         states = jax.vmap(lambda s, e, n: model.update(p, s, e, now.trial, n))(
             jax.tree.map(lambda part: part[kept], states), errors, noise
         )
