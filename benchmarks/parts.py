@@ -22,7 +22,7 @@ PARTS, PEOPLE = ("two-rate", "trace", "timed", "saturating"), 16
 ONE_RATE = {"retention": [0.97], "rate": [0.25], "tau": [75.0]}
 TWO_RATES = {"retention": [0.7, 0.995], "rate": [0.35, 0.06], "tau": [35.0, 2500.0]}
 TRACE_TIME, CAP, PLANNING_SD, SPREAD = 3.77, 15.0, 0.4, 0.25
-POWER, WITH_POWER = "motorlearn.families.parts.chance_of_showing", 48
+POWER, WITH_POWER = "motorlearn.families.parts.chance_of_showing", 16
 
 
 def schedules(rng):
