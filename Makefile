@@ -9,9 +9,6 @@ demo: .venv/for-use
 
 # These flags only shorten compiling, which takes a third of the tests' time.
 test: export XLA_FLAGS = --xla_cpu_parallel_codegen_split_count=1 --xla_llvm_disable_expensive_passes=true
-# The test processes, and those that they start, share what any of them has compiled.
-test: export JAX_COMPILATION_CACHE_DIR = $(CURDIR)/.venv/compiled
-test: export JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS = 0.2
 test: export PYTHONDONTWRITEBYTECODE =
 test: .venv/for-development
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(CHOSEN)

@@ -1,6 +1,9 @@
 """The two-rate likelihood as a lab would write it with statsmodels: the yardstick for speed."""
 
+import sys
+
 import numpy as np
+import pandas as pd
 from scipy.optimize import minimize
 from statsmodels.tsa.statespace.mlemodel import MLEModel
 
@@ -33,11 +36,17 @@ class TwoRate(MLEModel):
 
 
 def fit(person, starts=10, seed=0):
-    """The best log-likelihood that L-BFGS-B reaches from random starts."""
+    """The best optimum that L-BFGS-B reaches from random starts."""
     model, sd = TwoRate(person), person["response"].diff().std() / np.sqrt(2)
     low, high = [0.2, 0.9, 0.1, 0, 0.05 * sd, 0.5 * sd], [0.9, 1, 0.6, 0.1, 0.5 * sd, 1.2 * sd]
     bounds = [(0, 1)] * 4 + [(0, 10 * sd), (0.01 * sd, 10 * sd)]
-    return max(
-        -minimize(lambda p: -model.loglike(p), start, method="L-BFGS-B", bounds=bounds).fun
+    found = (
+        minimize(lambda p: -model.loglike(p), start, method="L-BFGS-B", bounds=bounds)
         for start in np.random.default_rng(seed).uniform(low, high, (starts, 6))
     )
+    return min(found, key=lambda one: one.fun)
+
+
+if __name__ == "__main__":
+    for subject, own in pd.read_csv(sys.argv[1]).groupby("subject"):
+        print(subject, *fit(own).x, sep=",")

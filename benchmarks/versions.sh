@@ -20,7 +20,7 @@ CHOSEN=(
     tests/analysis/test_analyze.py::test_the_command_writes_what_was_done_and_says_what_was_not
     tests/analysis/test_plot.py::test_files_are_a_column_wide_with_text_as_text_and_nothing_clipped
     tests/analysis/test_plot.py::test_a_studys_figures_come_first_and_can_be_edited
-    tests/cli/test_cache.py::test_a_cut_entry_is_made_again_and_sound_ones_are_kept
+    tests/engine/test_cache.py
     tests/cli/test_fit_command.py::test_fit_writes_its_files_and_keeps_names_as_text
     tests/cli/test_fit_command.py::test_a_mistake_gives_one_message_and_writes_nothing
     tests/cli/test_fit_command.py::test_help_loads_nothing_heavy

@@ -1,5 +1,6 @@
 import gc
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,8 @@ from hypothesis import Phase, settings
 
 # The test processes already share the cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# They, and the processes that they start, share what any of them has compiled.
+os.environ.setdefault("MOTORLEARN_COMPILED", str(Path(sys.prefix) / "compiled"))
 
 # Each full collection goes through every program that JAX has traced so far.
 gc.set_threshold(100_000, 20, 100)
@@ -63,8 +66,6 @@ def few_starts(monkeypatch):
 @pytest.fixture
 def command(monkeypatch, capsys, tmp_path_factory):
     """Run `motorlearn` in this process; gives its exit status and all that it printed."""
-    import jax  # noqa: F401  (now, or it would take the command's cache folder for good)
-
     from motorlearn.cli import main
 
     cache = tmp_path_factory.mktemp("cache")

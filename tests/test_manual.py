@@ -14,7 +14,7 @@ import motorlearn as ml
 from motorlearn.cli import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(python|sh)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 # The commands of other pages stand for the reader's own files, and are only parsed.
 WALK_THROUGHS = {"tutorial.md", "own-model.md"}

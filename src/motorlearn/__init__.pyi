@@ -38,3 +38,5 @@ from .runs.load import load as load
 from .runs.run import run as run
 from .runs.save import save as save
 from .trials import read as read
+
+_IMPORTED_AT: float

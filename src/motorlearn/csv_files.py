@@ -17,7 +17,8 @@ import pyarrow.csv
 # Spreadsheets run a cell that starts like this. An apostrophe stops them; `read` removes it.
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 PLAIN_NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
-CELLS_AT_ONCE = 2_000_000
+# Each column of a chunk has a fixed cost, so a very wide table still takes many rows at once.
+CELLS_AT_ONCE, FEWEST_ROWS = 2_000_000, 10_000
 TEXT = pa.large_string()
 COMMA, NEWLINE, QUOTES, POINT_ZERO, NOTHING = pa.array([",", "\n", '""', ".0", ""], TEXT)
 # The type for a column of Python objects or categories, by what pandas finds in it.
@@ -26,7 +27,7 @@ PLAIN_TYPES = {"boolean": "boolean", "integer": "Int64", "floating": "float64"}
 
 def csv_chunks(table: pd.DataFrame) -> Iterator[bytes]:
     """Arrow's own writer quotes all text and pandas's is slow, so the lines are joined here."""
-    rows = max(CELLS_AT_ONCE // max(table.shape[1], 1), 1)
+    rows = max(CELLS_AT_ONCE // max(table.shape[1], 1), FEWEST_ROWS)
     yield (",".join(_guarded(pd.Series(table.columns.map(str), dtype="str"))) + "\n").encode()
     for start in range(0, len(table) if table.shape[1] else 0, rows):
         columns = [_cells(column) for _, column in table.iloc[start : start + rows].items()]

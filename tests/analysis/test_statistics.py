@@ -7,6 +7,7 @@ from scipy import optimize, stats
 from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.anova import AnovaRM
 from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.oneway import anova_oneway
 
 from motorlearn.analysis.shared import statistics
 from motorlearn.analysis.time_constants import exponential
@@ -54,6 +55,17 @@ def test_two_groups_give_welchs_t_and_too_few_people_give_nothing():
     assert test.p == pytest.approx(stats.ttest_ind(values[:4], values[4:], equal_var=False).pvalue)
     assert statistics.t_test("", values[:2]) == statistics.t_test("", values * 0 + 1) == []
     assert statistics.anova(cells(0, 2)) == []
+
+
+@given(st.lists(st.integers(3, 12), min_size=2, max_size=5), st.sampled_from(["equal", "unequal"]))
+def test_the_anova_between_groups_is_that_of_statsmodels(sizes, variances):
+    groups = pd.Series(np.repeat(range(len(sizes)), sizes))
+    values = np.random.default_rng(sizes).normal(groups, 1 + groups) + 0 * groups
+    (test,) = statistics.between_groups("group", values, groups, variances)
+    other = anova_oneway(values, groups, use_var=variances)
+    assert [test.statistic, test.df, test.p] == pytest.approx(
+        [other.statistic, other.df_denom, other.pvalue]
+    )
 
 
 @given(st.floats(2, 40), st.floats(5, 30), st.integers(0, 100))

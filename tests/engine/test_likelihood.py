@@ -14,6 +14,7 @@ from motorlearn.engine import compile, likelihood
 from motorlearn.engine.arrays import to_arrays
 from motorlearn.engine.columns import layout_of
 from motorlearn.engine.evaluate import filtered
+from motorlearn.engine.scorers.side_by_side import scoring_kernel
 from motorlearn.models.catalogue import BY_NAME
 from motorlearn.models.learners import belief
 
@@ -104,7 +105,7 @@ def test_an_excluded_trial_counts_as_not_measured():
 def test_the_result_is_the_same_without_the_single_kernel():
     values = reference.TWO_RATE | reference.NOISE
     table = ml.read(observed("two-rate", values, seed=5))
-    kernel = likelihood.scoring_kernel(BY_NAME["two-rate"], "likelihood", differences=False)
+    kernel = scoring_kernel(BY_NAME["two-rate"], "likelihood", differences=False)
     row = np.array(list(values.values()))[:, None, None]
     with jax.enable_x64(True):
         plain = jax.jit(kernel, static_argnums=0)(

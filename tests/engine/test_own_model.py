@@ -181,3 +181,12 @@ def test_a_model_takes_its_helpers_to_a_process_that_lacks_them(tmp_path):
 def test_a_helper_is_an_input_of_the_run(tmp_path):
     result = ml.fit(two_rate_people(1), with_helper(tmp_path, 1.0), method="least-squares")
     assert str(tmp_path / "helpers.py") in [source["path"] for source in result.run.inputs]
+
+
+def test_a_prepare_that_would_count_the_padding_is_refused():
+    def preparing(function):
+        return replace(BY_NAME["single-rate"], prepare=lambda p, trials: function(trials.load))
+
+    ml.check_model(preparing(jnp.cumsum))
+    with pytest.raises(ml.InputError, match="uses all trials together"):
+        ml.check_model(preparing(lambda load: load - load.mean()))

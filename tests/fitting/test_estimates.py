@@ -65,7 +65,7 @@ def test_the_reported_figures_are_those_of_the_reported_parameters(person, fitte
 
 
 def test_no_other_optimiser_does_better(person, fitted):
-    assert fitted.fits["loglik"][0] > statsmodels_baseline.fit(person, starts=2) - 1e-4
+    assert fitted.fits["loglik"][0] > -statsmodels_baseline.fit(person, starts=2).fun - 1e-4
 
 
 @pytest.mark.parametrize("end", ["lower", "upper"])

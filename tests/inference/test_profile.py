@@ -44,7 +44,7 @@ def interval_of_y(residuals, seed):
 
 
 def assert_ends(residuals, ends):
-    for seed in range(6):
+    for seed in range(20):
         assert interval_of_y(residuals, seed) == pytest.approx(ends, abs=0.01 * np.ptp(ends))
 
 

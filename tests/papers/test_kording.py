@@ -51,7 +51,8 @@ def test_the_command_gives_the_reference_values(command, tmp_path):
 
 
 @pytest.mark.long
-def test_without_drift_in_the_dark_the_claims_about_darkness_fail(monkeypatch):
+def test_without_drift_in_the_dark_the_claims_about_darkness_fail(monkeypatch, tmp_path):
+    monkeypatch.setenv("MOTORLEARN_COMPILED", str(tmp_path))  # which knows nothing of patches
     follow = belief.follow
 
     def time_stands_still(p, retention, drift, trials):

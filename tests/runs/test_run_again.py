@@ -88,7 +88,7 @@ def test_a_run_is_repeated_after_its_project_has_moved(name, tmp_path, monkeypat
     is_table = isinstance(first, pd.DataFrame)
     Path("out").mkdir()
     # Drawing is slow, and is tested through the command.
-    monkeypatch.setattr("motorlearn.runs.save.render", lambda *_: {"report.html": ""})
+    monkeypatch.setattr("motorlearn.report.page.render", lambda *_: {"report.html": ""})
     ml.save(first, "out/table.csv" if is_table else "out")
     monkeypatch.chdir(tmp_path)
     Path("project").rename("moved")

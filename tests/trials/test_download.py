@@ -132,7 +132,9 @@ def test_a_cache_that_cannot_be_written():
 
 
 def test_a_study_file_names_a_study_and_is_repeated_with_an_empty_cache(server, monkeypatch):
-    monkeypatch.setattr("motorlearn.runs.save.render", lambda *_: {"report.html": ""})  # it is slow
+    monkeypatch.setattr(
+        "motorlearn.report.page.render", lambda *_: {"report.html": ""}
+    )  # it is slow
     server.files[ADDRESS] = TABLE
     Path("study.toml").write_text('format_version = 1\n[read]\nfiles = ["toy2020"]\nflip = true')
     result = ml.run("study.toml")

@@ -297,6 +297,7 @@ def test_floats_come_back_exactly(tmp_path_factory, values):
 
 def test_our_csv_looks_like_pandas(monkeypatch, tmp_path):
     monkeypatch.setattr("motorlearn.csv_files.CELLS_AT_ONCE", 12)
+    monkeypatch.setattr("motorlearn.csv_files.FEWEST_ROWS", 1)
     table = pd.DataFrame(
         {
             "text": ["a", None, "b,c"],

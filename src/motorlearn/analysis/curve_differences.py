@@ -10,7 +10,6 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy import stats
 
 from motorlearn.analysis.contrasts import PLAIN_METHOD, plain_share, span_exposures
 from motorlearn.analysis.shared import clusters, statistics, terms
@@ -22,6 +21,7 @@ from motorlearn.analysis.shared.statistics import LEVEL, TestRow
 from motorlearn.analysis.shared.study import Study
 from motorlearn.analysis.shared.windows import SERIES, Window, window_at
 from motorlearn.conclusion import Caution
+from motorlearn.distributions import t_critical
 from motorlearn.errors import InputError, listing, unknown_name
 from motorlearn.report import canvas
 from motorlearn.report.canvas import axis_label
@@ -195,7 +195,7 @@ def _compare(curves: CurvePair, text: str, seed: int) -> tuple[pd.DataFrame, pd.
     """A row per bin, a row per cluster, and the test of the largest cluster."""
     values = curves.values
     found = clusters.cluster_test(values.to_numpy(), curves.is_first, seed)
-    margin = found.se * stats.t.isf(LEVEL / 2, found.df)
+    margin = found.se * t_critical(LEVEL / 2, found.df)
     bins = curves.trials.loc[values.columns].assign(
         comparison=text,
         group=curves.group,

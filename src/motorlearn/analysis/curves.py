@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from motorlearn.analysis.shared.study import Study
+from motorlearn.distributions import t_critical
 
 MOST_BINS, LONGEST_CYCLE = 150, 16
 # People have one schedule if they are driven the same way on this share of the trials.
@@ -63,7 +63,7 @@ def _means(trials: pd.DataFrame, keys: list[str], size: int) -> pd.DataFrame:
         cycle = rows["cycle"].groupby(place).mean()
         for name, each in people.items():
             over = each.dropna().groupby("bin").agg(["mean", "sem", "count"])
-            margin = over["sem"] * stats.t.ppf(0.975, over["count"] - 1)
+            margin = over["sem"] * t_critical(0.025, over["count"] - 1)
             over = over.assign(lower=over["mean"] - margin, upper=over["mean"] + margin)
             if len(over):
                 part = spans.join(over[["mean", "lower", "upper"]]).assign(people=over["count"])

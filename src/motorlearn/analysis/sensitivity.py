@@ -10,10 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from matplotlib.figure import Figure
-from scipy import linalg, stats
-from statsmodels.regression.linear_model import OLS
-from statsmodels.stats.sandwich_covariance import cov_cluster, cov_cluster_2groups
 
 from motorlearn.analysis.shared import statistics
 from motorlearn.analysis.shared.figures import BESIDE_PLAIN
@@ -23,6 +21,7 @@ from motorlearn.analysis.shared.residuals import foretold
 from motorlearn.analysis.shared.statistics import FEWEST_PEOPLE, TestRow
 from motorlearn.analysis.shared.study import Study, nominal
 from motorlearn.analysis.shared.surprises import unforeseen
+from motorlearn.distributions import t_critical
 from motorlearn.report.means import PLAIN
 from motorlearn.report.style import COLOURS, legend_above, panels
 from motorlearn.result import Result
@@ -149,7 +148,7 @@ def _surprise(trials: pd.DataFrame) -> pd.Series:
         for lag in range(1, LAGS + 1)
     ]
     if surprise.any():
-        foreseen = linalg.orth(np.column_stack(earlier))
+        foreseen = scipy.linalg.orth(np.column_stack(earlier))
         surprise -= foreseen @ (foreseen.T @ surprise)
     return surprise.reindex(trials.index)
 
@@ -177,8 +176,12 @@ def _regress(
 
     People who share a sequence share its accidents, which a test over people would take for real.
     """
+    # These are slow to import, and most studies have no gaps to ask about.
+    from statsmodels.regression.linear_model import OLS
+    from statsmodels.stats.sandwich_covariance import cov_cluster, cov_cluster_2groups
+
     known = rows[column].notna()
-    design = np.column_stack([wanted[known], linalg.orth(others[known])])
+    design = np.column_stack([wanted[known], scipy.linalg.orth(others[known])])
     fit = OLS(rows[column][known].to_numpy(), design).fit()
     person, trial = (pd.factorize(rows[name][known])[0] for name in ("subject", "trial"))
     people = person.max() + 1
@@ -188,7 +191,7 @@ def _regress(
     else:
         covariances, df = [cov_cluster(fit, trial)], trial.max()
     se = np.sqrt(np.max([np.diag(c) for c in covariances], axis=0))[: wanted.shape[1]]
-    estimate, margin = fit.params[: wanted.shape[1]], stats.t.ppf(0.975, df) * se
+    estimate, margin = fit.params[: wanted.shape[1]], t_critical(0.025, df) * se
     found = {"estimate": estimate, "se": se, "lower": estimate - margin, "upper": estimate + margin}
     return pd.DataFrame(found, index=wanted.columns).assign(df=float(df), people=people)
 

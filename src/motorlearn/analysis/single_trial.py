@@ -11,9 +11,9 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import scipy
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy import linalg
 
 from motorlearn.analysis.shared import group_tests, statistics
 from motorlearn.analysis.shared.figures import PEOPLE, plots_figure, some_of
@@ -239,7 +239,7 @@ def _foretold(rows: pd.DataFrame, covariates: pd.DataFrame, column: str) -> pd.S
     values, foretold = rows[column].to_numpy(), np.zeros(len(rows))
     for own in rows.groupby("subject").indices.values():
         # Covariates that vary only by rounding have no slope.
-        inverse = linalg.pinv(within[own], atol=1e-6 * np.linalg.norm(unusual[own]) + 1e-12)
+        inverse = scipy.linalg.pinv(within[own], atol=1e-6 * np.linalg.norm(unusual[own]) + 1e-12)
         foretold[own] = unusual[own] @ (inverse @ values[own])
     return pd.Series(foretold, rows.index)
 

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from scipy import optimize, stats
 
 from motorlearn.analysis.shared.group_tests import where
 from motorlearn.analysis.shared.outcome import Analysis, Outcome, Skipped
 from motorlearn.analysis.shared.request import Request
 from motorlearn.analysis.shared.statistics import LEVEL
 from motorlearn.analysis.shared.study import Study
+from motorlearn.distributions import t_critical
 from motorlearn.report.style import legend_above, log_scale, panels
 from motorlearn.result import Result
 from motorlearn.trials.design.stated import PERTURBED, WASHOUT
@@ -69,13 +69,15 @@ def exponential(x: np.ndarray, y: np.ndarray) -> dict[str, float | str]:
 
     grid = np.linspace(np.log(SHORTEST), np.log(LONGEST * (x[-1] + 1)), 40)
     squares = line(grid)[0]
-    best = int(np.argmin(squares))
-    around = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
-    log_time = optimize.minimize_scalar(lambda at: line(at)[0], bounds=around).x
+    best = squares.argmin()
+    for _ in range(4):  # each grid is twenty times finer
+        grid = np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], len(grid))
+        best = line(grid)[0].argmin()
+    log_time = grid[best]
     least, height, mean_left = line(log_time)
     # If the shortest or the longest time fits about as well, the data give no time constant.
     df = len(x) - 3
-    as_good = least * (1 + stats.f.isf(LEVEL, 1, df) / df) + 1e-20 * (y @ y)
+    as_good = least * (1 + t_critical(LEVEL / 2, df) ** 2 / df) + 1e-20 * (y @ y)
     end = y.mean() - height * mean_left
     return {
         "time_constant": float(np.exp(log_time)),

@@ -3,7 +3,10 @@
 Commands import the library inside their functions, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import io
+import logging
 import os
 import sys
 from contextlib import suppress
@@ -25,7 +28,6 @@ from motorlearn.cli import (
     run,
     simulate,
 )
-from motorlearn.cli.cache import compile_cache
 from motorlearn.errors import InputError, naming_flags
 from motorlearn.interruption import tasks_are_running
 
@@ -72,10 +74,16 @@ def _options(
 def main() -> None:
     # Leave the cores to our own threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and traced programs are millions of lasting objects. Python would go through them
+    # again and again in search of garbage, and once more as it exits.
+    gc.set_threshold(100_000, 20, 100)
+    atexit.register(gc.freeze)
+    # Matplotlib does well without its cache of fonts, and would say so in every run.
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a subject's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with compile_cache(), naming_flags():
+        with naming_flags():
             app(prog_name="motorlearn")
     except InputError as mistake:
         print(f"Error: {mistake}", file=sys.stderr)

@@ -3,19 +3,31 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 
 import pandas as pd
 import platformdirs
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+from rich.progress import (
+    BarColumn,
+    Progress,
+    ProgressColumn,
+    Task,
+    TaskID,
+    TextColumn,
+    TimeElapsedColumn,
+)
 from rich.table import Table
+from rich.text import Text
 
 from motorlearn import Executor, save
 from motorlearn.result import Result
 from motorlearn.runs.save import check_folder
 from motorlearn.words import number, printable
+
+FEWEST_FOR_PACE = 4  # finished tasks
 
 
 def console() -> Console:
@@ -24,18 +36,36 @@ def console() -> Console:
     return Console(width=width, markup=False, highlight=False, emoji=False)
 
 
+class _TimeLeft(ProgressColumn):
+    """From the pace since the start. Rich's own looks back for less time than a task may take."""
+
+    def render(self, task: Task) -> Text:
+        done, elapsed = task.completed - task.fields["found_done"], task.fields.get("at", 0)
+        if done < FEWEST_FOR_PACE or task.finished:
+            return Text()
+        left = max(elapsed * (1 + (task.remaining or 0) / done) - (task.elapsed or 0), 0)
+        return Text(f"about {timedelta(seconds=round(left))} left")
+
+
 @contextmanager
 def working(scheduler: str | None = None) -> Iterator[Executor]:
     """An executor that shows its progress on a terminal, and resumes work that was interrupted."""
     errors = Console(stderr=True)
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TimeElapsedColumn(),
+        _TimeLeft(),
+    )
     with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bars:
         tasks: dict[str, TaskID] = {}
 
         def report(label: str, done: int, total: int) -> None:
-            if label not in tasks:
-                tasks[label] = bars.add_task(label)
-            bars.update(tasks[label], completed=done, total=total)
+            # A label may come again for further work, which has its own clock.
+            if label not in tasks or bars.tasks[tasks[label]].finished:
+                tasks[label] = bars.add_task(label, found_done=done)
+            at = bars.tasks[tasks[label]].elapsed
+            bars.update(tasks[label], completed=done, total=total, at=at)
 
         checkpoints = platformdirs.user_cache_path("motorlearn") / "unfinished"
         yield Executor(scheduler, checkpoints, report)

@@ -5,11 +5,10 @@ from typing import Any
 import pandas as pd
 
 from motorlearn.conversion.result import Conversion
-from motorlearn.fitting.curves import mean_curves
-from motorlearn.models.learners.single_rate import single_rate
 from motorlearn.record import Run
 from motorlearn.screening.check import doubts_about
 from motorlearn.trials import Source, measured_response, read
+from motorlearn.trials.curves import MeanCurves
 from motorlearn.trials.design.stated import MIXED
 from motorlearn.trials.design.study_design import StudyDesign
 from motorlearn.trials.drives import first_push, goal
@@ -38,7 +37,7 @@ def convert(source: Source, **options: Any) -> Conversion:
         phases=_phases(design),
         design=design.phase_table(),
         description=[*rules, *design.sentences()],
-        curves=mean_curves(table, single_rate, {}),
+        curves=MeanCurves(table, measured_response(table).to_frame("response")).as_table(),
         carried=carried_columns(table),
         sign_doubt=" ".join(str(doubt) for doubt in doubts if doubt.kind in ("sign", "frame")),
         doubts=doubts,

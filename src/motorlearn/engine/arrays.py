@@ -9,9 +9,13 @@ import pandas as pd
 
 from motorlearn.engine.columns import input_of, outputs_in
 from motorlearn.models import Layout, Model, Trial
-from motorlearn.models.trial import UNKNOWN_TARGET
+from motorlearn.models.trial import SCORED, UNKNOWN_TARGET
 from motorlearn.trials import drive, is_direct
 from motorlearn.trials.table import gaps_before, target_of
+
+# Lengths are multiples of the first, and standard lengths are at least the second.
+GRAIN, SHORTEST = 16, 128
+ALWAYS_READ = ("gap_before", "gap_after", "median_gap", "feedback", "target", "cue", SCORED)
 
 
 class TrialArrays(NamedTuple):
@@ -26,6 +30,25 @@ class TrialArrays(NamedTuple):
 
     def take(self, who: Any) -> "TrialArrays":
         return jax.tree.map(lambda array: array[who], self)
+
+    def for_model(self, model: Model) -> "TrialArrays":
+        """Without the columns of other models, for each of which it would be compiled again."""
+        read = {*ALWAYS_READ, *model.reads}
+        columns = {name: column for name, column in self.trial.columns.items() if name in read}
+        return self._replace(trial=Trial(columns))
+
+    def in_standard_length(self) -> "TrialArrays":
+        """Padded to a power of two, so that one compiled program serves many studies."""
+        length = self.real.shape[-1]
+        added = max(SHORTEST, 1 << (length - 1).bit_length()) - length
+        ends = [(0, 0)] * (self.real.ndim - 1) + [(0, added)]
+
+        def padded(array: Any, mode: Any = "constant") -> Any:
+            return np.pad(array, ends + [(0, 0)] * (array.ndim - len(ends)), mode)
+
+        trial = jax.tree.map(lambda column: padded(column, "edge"), self.trial)
+        trial = trial.with_columns({"feedback": padded(self.trial.feedback)})
+        return TrialArrays(trial, *map(padded, self[1:]))
 
     def with_prepared(self, prepared: Any) -> "TrialArrays":
         return self._replace(trial=self.trial.with_prepared(prepared))
@@ -122,5 +145,5 @@ def cohorts(model: Model, table: pd.DataFrame, layout: Layout, size: int) -> Ite
 
 def padded_length(length: int) -> int:
     """One of eight lengths per doubling, because each new length compiles again."""
-    grain = max(16, 2 ** (int(length).bit_length() - 4))
+    grain = max(GRAIN, 2 ** (int(length).bit_length() - 4))
     return int(-(-length // grain) * grain)

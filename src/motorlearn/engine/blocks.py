@@ -38,8 +38,10 @@ def columns_through(linear: Callable[[Any], Any], matrix: Matrix) -> dict[str, A
 
     def through(name: str) -> Any:
         column = {i: matrix[i][name] for i in matrix}
-        is_array = matrix[name][name].ndim
-        return (jax.vmap(linear, in_axes=-1, out_axes=-1) if is_array else linear)(column)
+        if not matrix[name][name].ndim:
+            return linear(column)
+        # Along any axis but the first, `vmap` would transpose between the steps of `linear`.
+        return jax.vmap(linear, out_axes=-1)(jax.tree.map(jnp.transpose, column))
 
     return {name: through(name) for name in matrix}
 
@@ -57,6 +59,21 @@ def sandwich(linear: Callable[[Any], Any], matrix: Matrix) -> Matrix:
     return {name: through(name) for name in columns[some]}
 
 
+def extended(matrix: Matrix, linear: Callable[[Values], Values]) -> Matrix:
+    """The covariance of a state together with some numbers that are linear in it."""
+    # Without the barrier, XLA would go back to the whole matrix for each use of these.
+    crossed = jax.tree.map(jax.lax.optimization_barrier, columns_through(linear, matrix))
+    rows = {added: {i: crossed[i][added] for i in matrix} for added in next(iter(crossed.values()))}
+    return {i: {**matrix[i], **crossed[i]} for i in matrix} | {
+        added: {**row, **linear(row)} for added, row in rows.items()
+    }
+
+
+def upper(matrix: Matrix) -> Matrix:
+    """All that a loop carries of a symmetric matrix, so that the rest is never computed."""
+    return {i: {j: matrix[i][j] for j in matrix if i <= j} for i in matrix}
+
+
 def mirrored(matrix: Matrix) -> Matrix:
-    """The symmetric matrix with this upper triangle, so the lower one is never computed."""
+    """The symmetric matrix with this upper triangle."""
     return {i: {j: matrix[i][j] if i <= j else matrix[j][i].T for j in matrix} for i in matrix}

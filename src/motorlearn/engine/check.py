@@ -39,6 +39,10 @@ NAN_ADVICE = (
     "a logarithm at exactly 0, where states start, even inside jnp.where. Add a tiny number, as "
     "in jnp.sqrt(x**2 + 1e-12)."
 )
+PADDING_ADVICE = (
+    "`prepare` uses all trials together, as a mean does. Made-up trials follow each person's own, "
+    "and would be counted too. Compute that value in your table, and read it as a column."
+)
 # The filter holds several square matrices of this side for each set of parameters that it tries.
 MOST_STATES = 2500
 # The column behind what every `Trial` has, and what `Layout` says of a table that lacks it.
@@ -100,7 +104,24 @@ def _tried(model: Model, value: float) -> str:
             "with typical values its output is NaN or infinite. Look for a division by zero or a "
             "logarithm: states start at 0, and the error is 0 without feedback."
         )
-    return "" if np.isfinite(variance).all() else NAN_ADVICE
+    if not np.isfinite(variance).all():
+        return NAN_ADVICE
+    return PADDING_ADVICE if model.prepare and _counts_padding(model, person) else ""
+
+
+def _counts_padding(model: Model, person: TrialArrays) -> bool:
+    """Whether `prepare` gives a person's trials other values when more padding follows them."""
+    count = person.real.sum()
+    rising = 1 + np.minimum(np.arange(len(person.real)), count - 1) / count
+    columns = {name: person.trial.columns[name] * rising for name in model.reads}
+    person = person._replace(trial=person.trial.with_columns(columns))
+    with jax.enable_x64(True):
+        short, long = (
+            jax.tree.leaves(prepare(model, _typical(model), one.trial))
+            for one in (person, person.in_standard_length())
+        )
+    pairs = zip(short, long, strict=True)
+    return not all(np.allclose(a[:count], b[:count], equal_nan=True) for a, b in pairs)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from motorlearn.engine.arrays import TrialArrays
 from motorlearn.engine.compile import Compiled, Wrap
 from motorlearn.engine.filters import filter_for
 from motorlearn.engine.noise import Prediction
-from motorlearn.engine.simulate import Draws, act, prepare
+from motorlearn.engine.simulate import Draws, act, intend, prepare
 from motorlearn.models import Model, Trial, Values
 
 PARTICLES = 2048
@@ -41,7 +41,7 @@ def noise_free(model: Model, values: np.ndarray, person: TrialArrays) -> Curves:
         each = [sampled(model, row, person, 0, runs.IN_CURVE) for row in values]
         outputs, states = jax.tree.map(lambda *rows: np.mean(rows, axis=1, dtype=float), *each)
         return Curves(outputs[..., None], None, states)
-    return jax.tree.map(np.asarray, _runner(model, _curves)(values, person))
+    return _trimmed(_runner(model, _curves)(values, person.in_standard_length()), person)
 
 
 def filtered(
@@ -52,7 +52,8 @@ def filtered(
     In a noisy filter, each set of values has its own random numbers, which `seed` decides.
     """
     particles = particles or (runs.IN_FILTER if model.is_random else PARTICLES)
-    return jax.tree.map(np.asarray, _runner(model, _predictions, particles)(values, person, seed))
+    padded = person if filter_for(model).is_noisy else person.in_standard_length()
+    return _trimmed(_runner(model, _predictions, particles)(values, padded, seed), person)
 
 
 def simulated(model: Model, values: np.ndarray, person: TrialArrays, draws: Draws) -> np.ndarray:
@@ -71,6 +72,10 @@ def sampled(
 def set_up(model: Model, values: Any, person: TrialArrays) -> tuple[Values, TrialArrays]:
     params = dict(zip(model.parameter_names, values, strict=True))
     return params, person.with_prepared(prepare(model, params, person.trial))
+
+
+def _trimmed(results: Any, person: TrialArrays) -> Any:
+    return jax.tree.map(lambda array: np.asarray(array)[:, : len(person.real)], results)
 
 
 def _curves(wrap: Wrap, model: Model, params: Values, people: TrialArrays) -> Curves:
@@ -112,10 +117,12 @@ def _first_effects(model: Model, params: Values, person: TrialArrays) -> kalman.
 
     first, covariance = kalman.start(model, params)
     keeping = replace(model, output=own(model.output), update=update, spread=own(model.spread_of))
+    keeping = replace(keeping, intended=own(partial(intend, model)))
     origins = {name: name for name in first} | copies
     state: Values = {name: first[origin] for name, origin in origins.items()}
+    covariance = blocks.mirrored(covariance)
     covariance = {i: {j: covariance[origins[i]][origins[j]] for j in origins} for i in origins}
-    state, covariance = jax.lax.scan(one_trial, (state, covariance), person)[0]
+    state, covariance = jax.lax.scan(one_trial, (state, blocks.upper(covariance)), person)[0]
     covariance = blocks.mirrored(covariance)
     among = {copies[i]: {copies[j]: covariance[i][j] for j in copies} for i in copies}
     return {name: state[copy] for copy, name in copies.items()}, among
@@ -156,7 +163,7 @@ def _runner(model: Model, function: Callable[..., Any], *settings: int) -> Compi
         ready = jax.vmap(partial(set_up, model), (0, None))(values, person)
         return function(wrap, model, *ready, *more, *settings)
 
-    return Compiled(run, fast=not (model.fingerprint or filter_for(model).is_noisy))
+    return Compiled(run, model, fast=not filter_for(model).is_noisy)
 
 
 @lru_cache(maxsize=64)
@@ -165,7 +172,7 @@ def _sampler(model: Model) -> Compiled:
         key = jax.random.fold_in(jax.random.key(seed), part)
         return runs.simulate(model, *set_up(model, values, person), key)
 
-    return Compiled(sample, fast=False)
+    return Compiled(sample, model, fast=False)
 
 
 @lru_cache(maxsize=64)
@@ -179,4 +186,4 @@ def _simulator(model: Model) -> Compiled:
         return wrap(jax.vmap(respond, (None, None, 0)))(*set_up(model, values, person), draws)
 
     # As one kernel, XLA rejects some of these loops and prints its stack trace.
-    return Compiled(simulate, fast=False)
+    return Compiled(simulate, model, fast=False)

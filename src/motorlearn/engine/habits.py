@@ -115,7 +115,7 @@ HABITS = (WANDER_SD, *SHAPES)
 
 # Names that no state or parameter of a user's learner would have.
 NOISE, WANDER, ERROR = "last noise", "wander of the hand", "last error"
-PLANNING = "planning_sd of the learner"
+PLANNING, MEANT = "planning_sd of the learner", "what was meant as the "
 # The wander at a target is counted in SDs of the biases, so those may not be quite 0.
 LEAST_BIAS_SD = 1e-12
 
@@ -219,10 +219,13 @@ def _person(model: Model, habits: tuple[Parameter, ...], directions: tuple[float
             variances[0] *= 1 - value(p, CORRELATION) ** 2
         return Spread(variances, value(p, OUTLIER_SHARE))
 
-    def update(p: Values, state: Values, usual: Any, trial: Trial, noise: Values) -> Values:
+    def intended(p: Values, state: Values, trial: Trial) -> Values:
         meant = planned(p, state, trial)
         meant[first] += p.get("bias", 0.0)
-        noises = {name: trial.columns[name] - meant[name] for name in model.outputs}
+        return {MEANT + name: jnp.asarray(meant[name], float) for name in model.outputs}
+
+    def update(p: Values, state: Values, usual: Any, trial: Trial, noise: Values) -> Values:
+        noises = {name: trial.columns[name] - trial.columns[MEANT + name] for name in model.outputs}
         unseen = {name: (1 - value(p, OWN_SHARE)) * part for name, part in noises.items()}
         seen = {name: trial.columns[name] - unseen[name] for name in model.outputs}
         if model.explores:  # or it would take the offset for a deviation to repeat
@@ -260,5 +263,6 @@ def _person(model: Model, habits: tuple[Parameter, ...], directions: tuple[float
         show=lambda p, state, trial: model.shown(*learner(p, state), trial),
         on_trial=on_trial,
         spread=spread,
+        intended=intended,
         for_layout=for_layout if model.for_layout else None,
     )

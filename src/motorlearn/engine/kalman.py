@@ -10,13 +10,13 @@ import numpy as np
 from motorlearn.engine import blocks
 from motorlearn.engine.arrays import TrialArrays
 from motorlearn.engine.noise import OUTLIER_SD, Mixture, Prediction, log_density
-from motorlearn.engine.simulate import first_state, learn, no_noise, plan
+from motorlearn.engine.simulate import first_state, intend, learn, no_noise, plan
 from motorlearn.models import Model, Values
 
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 WEIGHTS = WEIGHTS / WEIGHTS.sum()
 
-# What we believe of the state: its mean and covariance.
+# What we believe of the state: its mean, and the upper triangle of its covariance.
 Belief = tuple[Values, blocks.Matrix]
 # A state together with a trial's outputs.
 Joint = tuple[Values, tuple[Any, ...]]
@@ -35,7 +35,7 @@ def start(model: Model, params: Values) -> Belief:
     covariance = jax.tree.map(jnp.zeros_like, blocks.outer(state, state))
     for name in model.random_effects:
         covariance[name][name] = blocks.identity(state)[name][name]
-    return state, covariance
+    return state, blocks.upper(covariance)
 
 
 def step(
@@ -54,20 +54,29 @@ def step(
     def update(state: Values, outputs: Any, noise: Values = silence) -> Values:
         return learn(model, params, state, now, outputs, noise)
 
-    following, transition = jax.linearize(lambda x: update(x, outputs), state)
+    # The states at different targets meet only in what was intended. With that as a state of its
+    # own, no entry of the next covariance needs more than one entry of this one's large blocks.
+    intended, read = jax.linearize(lambda x: intend(model, params, x, now.trial), state)
+
+    def from_both(both: Values) -> Values:
+        own, meant = ({name: both[name] for name in part} for part in (state, intended))
+        return learn(model, params, own, now, outputs, silence, meant)
+
+    following, transition = jax.linearize(from_both, {**state, **intended})
+    covariance = blocks.extended(covariance, read)
     _, from_noise = jax.linearize(lambda noise: update(state, outputs, noise), silence)
     planning = blocks.sandwich(from_noise, blocks.identity(silence))
     covariance = add(blocks.sandwich(transition, covariance), params["planning_sd"] ** 2, planning)
     mean = following
     for gain, variance, unseen in innovations:
-        revealed = transition(gain[0])
-        covariance = add(covariance, -variance, blocks.outer(revealed, revealed))
+        revealed = transition({**gain[0], **read(gain[0])})
+        covariance = add_outer(covariance, -variance, revealed)
         if unseen is None:
             continue
         if model.linear:
             taught = jax.jvp(lambda y: update(state, y), (outputs,), (gain[1],))[1]
             moved = jax.tree.map(jnp.add, revealed, taught)
-            covariance = add(covariance, unseen, blocks.outer(moved, moved))
+            covariance = add_outer(covariance, unseen, moved)
         else:
             averaged, spread = _moments_over(
                 lambda size, gain=gain: update(*add((state, outputs), size, gain)),
@@ -75,7 +84,7 @@ def step(
             )
             mean = jax.tree.map(lambda x, new, old: x + (new - old), mean, averaged, following)
             covariance = jax.tree.map(jnp.add, covariance, spread)
-    return (mean, covariance), prediction
+    return (mean, blocks.upper(covariance)), prediction
 
 
 def condition(
@@ -143,6 +152,11 @@ def condition(
 
 def add(tree: Any, factor: Any, other: Any) -> Any:
     return jax.tree.map(lambda one, two: one + factor * two, tree, other)
+
+
+def add_outer(matrix: blocks.Matrix, factor: Any, vector: Values) -> blocks.Matrix:
+    scaled = jax.tree.map(lambda part: factor * part, vector)
+    return jax.tree.map(jnp.add, matrix, blocks.outer(scaled, vector))
 
 
 def _moments_over(function: Callable[..., Values], sd: Any) -> Belief:

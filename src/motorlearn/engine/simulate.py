@@ -30,6 +30,13 @@ def first_state(model: Model, params: Values) -> Values:
     return blocks.as_arrays(model.start(params))
 
 
+@lru_cache(maxsize=256)
+def state_sizes(model: Model) -> tuple[int, ...]:
+    with jax.enable_x64(True):
+        state = jax.eval_shape(model.start, dict.fromkeys(model.parameter_names, 1.0))
+    return tuple(part.size for part in state.values())
+
+
 def no_noise(model: Model, params: Values) -> dict[str, Any]:
     like = (model.noise_like or model.start)(params)
     return jax.tree.map(jnp.zeros_like, blocks.as_arrays(like))
@@ -42,12 +49,23 @@ def plan(model: Model, params: Values, state: Values, trial: Trial) -> tuple[Any
     return first + params.get("bias", 0.0), *others
 
 
+def intend(model: Model, params: Values, state: Values, trial: Trial) -> Values:
+    return model.intended(params, state, trial) if model.intended else {}
+
+
 def learn(
-    model: Model, params: Values, state: Values, now: TrialArrays, outputs: Any, noise: Values
+    model: Model,
+    params: Values,
+    state: Values,
+    now: TrialArrays,
+    outputs: Any,
+    noise: Values,
+    intended: Values | None = None,
 ) -> Values:
     """The next state, after a trial with these outputs."""
     done = dict(zip(model.outputs, outputs, strict=True))
-    trial = now.trial.with_columns({**done, NORMAL: now.normal})
+    intended = intended or intend(model, params, state, now.trial)
+    trial = now.trial.with_columns({**done, **intended, NORMAL: now.normal})
     usual = now.error(outputs[0], params.get(DRIVE_FACTOR, 1.0))
     error = model.error_of(params, usual, trial)
     return blocks.as_arrays(model.update(params, state, error, trial, noise))

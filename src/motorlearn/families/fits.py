@@ -51,7 +51,7 @@ class Task:
         values = [own.reindex(columns=names).fillna(typical) for own in self.known or [typical]]
         starts = space.unit(np.stack(values, axis=1))
         if not self.known:
-            spread = spread_points(space, SPREAD_STARTS, self.combination.spec.seed)[:, :, 0]
+            spread = spread_points(space, SPREAD_STARTS, self.combination.spec.seed)
             starts = np.concatenate([starts, spread], axis=1)
         spreads = self.combination.spreads(objective.space)
         best = fit_shared(replace(objective, space=space), spreads, starts)

@@ -38,7 +38,7 @@ def errors_tell(
     subjects, parts = [], []
     for cohort in cohorts(model, table, layout, AT_ONCE):
         objective = spec.objective(cohort.people)
-        places = spread_points(objective.space, PLACES, 0)[:, :, 0].clip(0.05, 0.95).swapaxes(0, 1)
+        places = spread_points(objective.space, PLACES, 0).clip(0.05, 0.95).swapaxes(0, 1)
         parts.append([objective.local(place).information for place in places])
         subjects += cohort.subjects
     information = np.concatenate(parts, axis=1)[..., learning, :][..., learning]

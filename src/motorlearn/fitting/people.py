@@ -1,5 +1,6 @@
-"""Fit one model to every person of a table."""
+"""Fit models to every person of a table."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,28 +17,50 @@ from motorlearn.fitting.tables import (
 )
 from motorlearn.inference.executor import Executor
 from motorlearn.inference.habits.drift import Prior, with_prior
-from motorlearn.inference.habits.shapes import widened, with_shapes
+from motorlearn.inference.habits.shapes import Shapes, each_with_shapes, widened
 from motorlearn.inference.intervals import uncertainty
 from motorlearn.inference.optimize.objective import neighbours
 from motorlearn.inference.spec import FitSpec, estimate
 from motorlearn.models import Layout
 
 SHORT = 384  # trials a person
+Task = tuple[FitSpec, Cohort, Prior | None, np.ndarray, np.ndarray]
 
 
 def fit_people(table: pd.DataFrame, layout: Layout, spec: FitSpec, executor: Executor) -> Fitted:
     """Everyone in the table must have `spec.fewest_trials` measured trials."""
-    noisy = replace(spec, model=spec.person, method="likelihood") if spec.person else spec
-    table, noisy, shapes = with_shapes(table, layout, noisy, executor)
+    return fit_learners(table, layout, [spec], executor)[0]
+
+
+def fit_learners(
+    table: pd.DataFrame, layout: Layout, specs: Sequence[FitSpec], executor: Executor
+) -> list[Fitted]:
+    """As `fit_people`, for several learners at once, so that no core stands idle."""
+    noisy = [replace(s, model=s.person, method="likelihood") if s.person else s for s in specs]
+    shaped = each_with_shapes(table, layout, noisy, executor)
+    tasks = [[*_tasks(spec, layout, *own)] for spec, own in zip(specs, shaped, strict=True)]
+    # The learners take turns, so that the share of the tasks that is done is that of the work.
+    turns = sorted((k / len(own), -n, k) for n, own in enumerate(tasks) for k in range(len(own)))
+    label = f"Fitting {specs[0].model.name if len(specs) == 1 else f'{len(specs)} learners'}"
+    answers = executor.map(label, _fit_cohort, [tasks[-n][k] for _, n, k in turns])
+    parts: list[list[Fitted]] = [[] for _ in specs]
+    for (_, n, _), answer in zip(turns, answers, strict=True):
+        parts[-n].append(answer)
+    return [
+        Fitted.joined(own)._replace(noise=shapes.table(spec.model))
+        for own, (_, spec, shapes) in zip(parts, shaped, strict=True)
+    ]
+
+
+def _tasks(
+    spec: FitSpec, layout: Layout, table: pd.DataFrame, noisy: FitSpec, shapes: Shapes
+) -> Iterator[Task]:
     spec = replace(spec, person=noisy.model) if spec.person else noisy
     size = cohort_size(spec.model, are_short=len(table) <= SHORT * table["subject"].nunique())
-    tasks = []
     for cohort in cohorts(noisy.model, table, layout, size):
         groups = shapes.membership(cohort.subjects)
         shifts = shapes.shifts(spec.model.parameter_names, groups[:, None])
-        tasks.append((spec, cohort, shapes.prior(groups), shifts, shapes.leans(spec.model)))
-    fitted = Fitted.joined(executor.map(f"Fitting {spec.model.name}", _fit_cohort, tasks))
-    return fitted._replace(noise=shapes.table(spec.model))
+        yield spec, cohort, shapes.prior(groups), shifts, shapes.leans(spec.model)
 
 
 def predictions_without_errors(spec: FitSpec, cohort: Cohort, values: np.ndarray) -> pd.DataFrame:
@@ -48,13 +71,13 @@ def predictions_without_errors(spec: FitSpec, cohort: Cohort, values: np.ndarray
 
 # A learner that explodes somewhere in its range gives infinities there, which the search avoids.
 @np.errstate(all="ignore")
-def _fit_cohort(task: tuple[FitSpec, Cohort, Prior | None, np.ndarray, np.ndarray]) -> Fitted:
+def _fit_cohort(task: Task) -> Fitted:
     spec, cohort, prior, shifts, leans = task
     objective = spec.objective(cohort.people)
     if spec.method == "likelihood" and prior:
         best = estimate(spec, with_prior(objective, prior))
         best = best._replace(
-            loglik=objective.logliks(best.unit[:, None])[:, 0],
+            loglik=objective.local(best.unit).loglik,
             ends=widened(objective.space, best.values, best.ends, shifts, leans),
         )
     else:

@@ -3,7 +3,6 @@
 Each task carries its own seed, so no result depends on where or when it ran.
 """
 
-import hashlib
 import os
 import pickle
 import queue
@@ -12,12 +11,11 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import cloudpickle
-
+from motorlearn.caches import keep, name_for, read_kept
 from motorlearn.inference.dask_cluster import on_dask
 from motorlearn.interruption import run_until, stop_if_abandoned
 
@@ -51,7 +49,7 @@ class Executor:
         """`function` of each task, in order. Both must be picklable."""
         files = self._checkpoints(function, tasks)
         self._kept.update(files)
-        saved = ((n, _read_checkpoint(file)) for n, file in enumerate(files))
+        saved = ((n, read_kept(file)) for n, file in enumerate(files))
         answers = {n: pickle.loads(pickled) for n, pickled in saved if pickled}
         waiting = {n: task for n, task in enumerate(tasks) if n not in answers}
         self._report(label, len(answers), len(tasks))
@@ -61,7 +59,7 @@ class Executor:
             for n, answer in finished:
                 answers[n] = answer
                 if files:
-                    _write_checkpoint(files[n], answer)
+                    keep(files[n], answer)
                 self._report(label, len(answers), len(tasks))
         return [answers[n] for n in range(len(tasks))]
 
@@ -72,40 +70,14 @@ class Executor:
                 self._kept.pop().unlink()
 
     def _checkpoints(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Path]:
-        """Named by all that decides the answer, so other data or options never find them."""
         if not self.checkpoints:
             return []
-        works = (cloudpickle.dumps((_code_version(), function, task)) for task in tasks)
-        try:
-            names = [f"{hashlib.sha256(work).hexdigest()}.pickle" for work in works]
-        except (pickle.PicklingError, TypeError):  # a user's model may hold an open file, say
-            return []
-        return [Path(self.checkpoints) / name for name in names]
+        names = [name_for((function, task)) for task in tasks]
+        return [Path(self.checkpoints) / str(name) for name in names] if all(names) else []
 
     def _report(self, label: str, done: int, total: int) -> None:
         if self.progress:
             self.progress(label, done, total)
-
-
-def _read_checkpoint(file: Path) -> bytes | None:
-    """The pickled answer; None if the file is absent or damaged, and the task must be done."""
-    try:
-        saved = file.read_bytes()
-    except OSError:
-        return None
-    pickled, digest = saved[:-32], saved[-32:]
-    return pickled if hashlib.sha256(pickled).digest() == digest else None
-
-
-def _write_checkpoint(file: Path, answer: Any) -> None:
-    """A full or read-only folder only means that the work cannot be resumed."""
-    pickled = cloudpickle.dumps(answer)
-    try:
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        file.write_bytes(pickled + hashlib.sha256(pickled).digest())
-    except OSError:
-        with suppress(OSError):
-            file.unlink()
 
 
 def _in_threads(function: Callable[[Any], Any], tasks: Mapping[int, Any]) -> Finished:
@@ -127,9 +99,3 @@ def _in_threads(function: Callable[[Any], Any], tasks: Mapping[int, Any]) -> Fin
     finally:
         abandoned.set()
         pool.shutdown(wait=False, cancel_futures=True)
-
-
-@cache
-def _code_version() -> str:
-    source = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in source)).hexdigest()

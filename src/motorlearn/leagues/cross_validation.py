@@ -14,7 +14,7 @@ from motorlearn.engine.columns import layout_of
 from motorlearn.engine.evaluate import filtered, noise_free
 from motorlearn.engine.filters import Method, with_slopes
 from motorlearn.engine.habits import with_habits
-from motorlearn.engine.likelihood import state_size
+from motorlearn.engine.simulate import state_sizes
 from motorlearn.inference.optimize.constraints import Constraints
 from motorlearn.inference.optimize.maximize import NEAR_IN_BOX, Optimum, best_from, maximize
 from motorlearn.inference.optimize.objective import Objective
@@ -53,7 +53,7 @@ def predict_curves(study: FoldedStudy, model: Model, seed: int) -> tuple[np.ndar
     model, fold = with_slopes(model), study.of_people(study.fold)
     people = _arrays(model, study.table)
     objective = training_objective(model, people, _is_training(fold), "least-squares")
-    is_quick = state_size(model) <= SMALL_STATE or not objective.space.free
+    is_quick = sum(state_sizes(model)) <= SMALL_STATE or not objective.space.free
     best = search(objective, seed).best if is_quick else closest(objective, study, seed)
     fit, shown = _with_values(objective, best), _shown(model, study)
     curves = [
@@ -156,7 +156,7 @@ def likeliest(objective: Objective, seed: int, known: np.ndarray | None) -> Opti
     if not space.free:
         return search(objective, seed).best
     typical = space.typical_values()
-    starts = [space.unit(typical), spread_points(space, SPREAD_STARTS, seed)[:, :, 0]]
+    starts = [space.unit(typical), spread_points(space, SPREAD_STARTS, seed)]
     if known is not None:
         is_noise = [parameter.is_noise for parameter in space.parameters]
         starts.append(space.unit(np.where(is_noise, typical, known[:, None])))

@@ -10,8 +10,8 @@ import pandas as pd
 from motorlearn import datasets
 from motorlearn.engine.columns import suited
 from motorlearn.engine.filters import why_no_slopes
-from motorlearn.engine.likelihood import state_size
 from motorlearn.engine.lookup import Models, files_of, resolve
+from motorlearn.engine.simulate import state_sizes
 from motorlearn.errors import InputError, listing
 from motorlearn.fitting.choice import why_left_out
 from motorlearn.fitting.options import FitOptions, has_habits
@@ -90,7 +90,7 @@ def league(
     entered = {model.name for _, model, _, _ in tasks}
     cautions = _cautions([model for model in learners if model.name in entered])
     # The longest go first, so that no core is left with one of them at the end.
-    tasks.sort(key=lambda task: -len(task[0].table) * state_size(task[1]) ** 2)
+    tasks.sort(key=lambda task: -len(task[0].table) * sum(state_sizes(task[1])) ** 2)
     scored = (executor or Executor()).map("Predicting people", score_learner, tasks)
     references, lacking = _references([contest.study for contest in contests])
 

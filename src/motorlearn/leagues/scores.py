@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from motorlearn.distributions import t_critical
 from motorlearn.fitting.comparison.verdict import NO_LEARNING
 from motorlearn.leagues.confidence_set import in_confidence_set
 from motorlearn.leagues.cross_validation import cross_validate
@@ -109,7 +110,7 @@ def standings(people: pd.DataFrame) -> pd.DataFrame:
 
 @np.errstate(all="ignore")
 def _margin(values: pd.DataFrame) -> pd.Series:
-    return stats.t.ppf(0.975, len(values) - 1) * values.sem()
+    return t_critical(0.025, len(values) - 1) * values.sem()
 
 
 def _is_below(scores: pd.DataFrame, other: pd.Series) -> pd.Series:

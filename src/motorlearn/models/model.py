@@ -146,6 +146,8 @@ class Model:
     memories: tuple[str, ...] = ()
     refuses: Any = ()
     fades: bool | None = None
+    # Set by `engine.habits`: numbers from the whole state, which `update` finds among the columns.
+    intended: Callable[[Values, Values, Trial], Values] | None = None
 
     def __post_init__(self) -> None:
         given = [self.outputs] if isinstance(self.outputs, str | Output) else self.outputs

@@ -114,6 +114,10 @@ def _with_details(result: Result) -> Page:
 
 
 def _to_svg(figure: Figure) -> bytes:
+    # With a layout, saving would first draw everything once in vain.
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)
+        figure.set_layout_engine(None)
     svg = io.StringIO()
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return printable(svg.getvalue()).encode()

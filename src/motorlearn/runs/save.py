@@ -10,7 +10,6 @@ import pandas as pd
 from motorlearn.csv_files import schema_of
 from motorlearn.errors import InputError
 from motorlearn.record import Run, table_hash
-from motorlearn.report.page import render
 from motorlearn.result import Result, Saved
 from motorlearn.runs.entries import TABLE, describe
 from motorlearn.runs.kinds import result_class
@@ -52,13 +51,19 @@ def save(result: Result | pd.DataFrame, out: str | os.PathLike[str]) -> Path:
             "in_short": result.in_short(),
             "result": described,
         }
-        Destination(out).write(files | parts | render(result), result.run, entries)
+        Destination(out).write(files | parts | _report(result), result.run, entries)
     return out / "report.html"
 
 
 def save_table(table: pd.DataFrame, out: Path, run: Run, others: Mapping[str, Content]) -> None:
     entries = {"result": {TABLE: out.name, **schema_of(table)}}
     Destination.beside(out).write({out.name: table, **others}, run, entries)
+
+
+def _report(result: Result) -> dict[str, str | bytes]:
+    from motorlearn.report.page import render  # matplotlib is slow to import, and tables need none
+
+    return render(result)
 
 
 def _require_unchanged(result: Result, saved: Saved) -> None:
@@ -90,6 +95,6 @@ def check_file(out: Path, inputs: Sequence[str | Path] = ()) -> None:
 def save_trials(conversion: Result, out: Path, draw: bool) -> Path:
     """Write a conversion's table and, if asked, a page in a folder beside it, which is given."""
     folder = f"{out.stem}-picture"
-    drawn = {f"{folder}/{name}": file for name, file in render(conversion).items()} if draw else {}
+    drawn = {f"{folder}/{name}": file for name, file in _report(conversion).items()} if draw else {}
     save_table(conversion.tables()["trials"], out, conversion.run, drawn)
     return out.parent / folder / "report.html"

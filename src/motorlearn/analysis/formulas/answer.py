@@ -7,13 +7,14 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from motorlearn.analysis.formulas import contrasts
 from motorlearn.analysis.formulas.contrasts import Contrast
 from motorlearn.analysis.formulas.question import Question
 from motorlearn.analysis.shared import statistics
 from motorlearn.analysis.shared.statistics import LEVEL, TestRow
+from motorlearn.distributions import f_tail
 from motorlearn.errors import InputError
 from motorlearn.inference.linear.terms import FTest, LinearFit, Term, Terms
 
@@ -111,7 +112,7 @@ class Answer:
             # As in papers, `p` and the df are without the correction for sphericity.
             df = classical.df * len(columns) / classical.df_effect
             usual = replace(usual, df_effect=len(columns), df=df, correction=statistics.SPHERICITY)
-            usual = replace(usual, p=stats.f.sf(usual.statistic, len(columns), df))
+            usual = replace(usual, p=f_tail(usual.statistic, len(columns), df))
         asked = dict(islice(contrasts.follow_ups(self.terms, term), MOST_FOLLOW_UPS + 1))
         asked = asked if len(asked) <= MOST_FOLLOW_UPS else {}
         own, of_papers = (

@@ -6,7 +6,6 @@ from motorlearn.analysis.formulas.syntax import Side
 from motorlearn.analysis.shared.study import Study
 from motorlearn.engine.lookup import resolve
 from motorlearn.errors import InputError, listing, option, unknown_name
-from motorlearn.fitting.fit import fit
 from motorlearn.models import Model
 from motorlearn.models.catalogue import LEARNERS, USUAL
 from motorlearn.models.parameter import EXECUTION_SD
@@ -48,6 +47,8 @@ def estimates(
                 f"{listing(varying)} changes without a new baseline, so its levels cannot be "
                 f"fitted apart. Use `fit` with {option('split', name, of='fit')} for that."
             )
+    from motorlearn.fitting.fit import fit  # it is slow to import, and few analyses need it
+
     table = study.table.assign(subject=unit)
     result = fit(table, model, mean=False, keep_outliers=True, trust_data=True)
     rows = result.parameters[result.parameters["parameter"] == name].set_index("subject")

@@ -7,7 +7,7 @@ falls away on both sides, where an even grid is exact to many digits.
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special, stats
+from scipy import special
 
 SCALE = np.sqrt(2) / 2
 LARGEST = 1e300
@@ -35,5 +35,6 @@ def bf10(t: ArrayLike, n: ArrayLike, df: ArrayLike, one_tailed: ArrayLike = Fals
 def _log_cdf(x: np.ndarray, df: np.ndarray) -> np.ndarray:
     """Of the t distribution. Mills' ratio gives it where it would round to 0."""
     cdf = special.stdtr(df, x)
-    far = stats.t.logpdf(x, df) + np.log((df + x**2) / (df * np.abs(x)))
+    density = -special.betaln(0.5, df / 2) - np.log(df) / 2 - (df + 1) / 2 * np.log1p(x**2 / df)
+    far = density + np.log((df + x**2) / (df * np.abs(x)))
     return np.where(cdf > 1 / LARGEST, np.log(cdf), far)

@@ -12,16 +12,17 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from motorlearn.analysis.shared.statistics import FEWEST_PEOPLE, LEVEL
+from motorlearn.distributions import t_critical
 
 PERMUTATIONS = 9_999
 CELLS_AT_ONCE = 500_000
 LEAST_SCATTER = 1e-3  # as a share of the values
 # The critical t, to look up: computing it for every permutation would take minutes.
 INVERSE_DF = np.linspace(1e-9, 1, 501)
-CRITICAL = stats.t.isf(LEVEL / 2, 1 / INVERSE_DF)
+CRITICAL = t_critical(LEVEL / 2, 1 / INVERSE_DF)
 
 
 class Clusters(NamedTuple):
@@ -52,7 +53,7 @@ def cluster_test(values: np.ndarray, is_first: np.ndarray | None, seed: int) -> 
     """`values` is (person, bin), and may have gaps: paired differences, or two groups' curves."""
     people, rng = len(values), np.random.default_rng(seed)
     df = np.isfinite(values).sum(axis=0) - (1 if is_first is None else 2)
-    threshold = stats.t.isf(LEVEL / 2, df)
+    threshold = t_critical(LEVEL / 2, df)
     if is_first is not None:
         values = values - np.nanmean(values, axis=0)
     own = np.ones((1, people)), None if is_first is None else is_first[None]

@@ -6,12 +6,11 @@ One bound has one unit. It is that of the first test with a `scale`, and serves 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from scipy import stats
-
 from motorlearn.analysis.shared.group_tests import where
 from motorlearn.analysis.shared.outcome import Outcome
 from motorlearn.analysis.shared.statistics import LEVEL, TestRow, p_text
 from motorlearn.conclusion import Caution
+from motorlearn.distributions import t_critical, t_tail
 from motorlearn.errors import InputError, listing, option
 from motorlearn.words import with_unit
 
@@ -65,11 +64,11 @@ def applied(outcomes: Mapping[str, Outcome], bound: float, unit: str) -> dict[st
 
 def two_one_sided(test: TestRow, bound: float) -> TestRow:
     """Its p is the larger of the two, and is below 0.05 if the 90% interval lies within."""
-    margin = test.se * stats.t.isf(LEVEL, test.df)
+    margin = test.se * t_critical(LEVEL, test.df)
     return replace(
         test,
         equivalence_bound=bound,
-        p_equivalence=stats.t.sf((bound - abs(test.estimate)) / test.se, test.df),
+        p_equivalence=t_tail((bound - abs(test.estimate)) / test.se, test.df),
         lower_90=test.estimate - margin,
         upper_90=test.estimate + margin,
     )

@@ -13,10 +13,11 @@ from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse, special, stats
-from statsmodels.stats.oneway import anova_oneway
+import scipy
+from scipy import special
 
 from motorlearn.analysis.shared import bayes
+from motorlearn.distributions import f_tail, t_critical, t_tail
 from motorlearn.words import with_unit
 
 LEVEL = 0.05
@@ -216,7 +217,7 @@ def correlation(effect: str, x: pd.Series, y: pd.Series) -> list[TestRow]:
     x, y = x[known], y[known]
     if len(x) <= FEWEST_PEOPLE or not (_varies(x) and _varies(y)):
         return []
-    line, ends = stats.linregress(x, y), stats.pearsonr(x, y).confidence_interval()
+    line, ends = scipy.stats.linregress(x, y), scipy.stats.pearsonr(x, y).confidence_interval()
     test = t_row(effect, len(x), line.slope, max(line.stderr, 1e-100), len(x) - 2, 1, False)
     test = replace(test, test="correlation", effect_size=line.rvalue, effect_size_name="r")
     return [replace(test, effect_size_lower=ends.low, effect_size_upper=ends.high)]
@@ -237,7 +238,7 @@ def slope_without_noise(effect: str, x: pd.DataFrame, y: pd.DataFrame) -> list[T
     (spread, shared), (_, spread_of_y) = means - noise
     # The variance of shared - slope·spread is (base + 4·(noise[0, 1] - slope·noise[0, 0])²) / df.
     base = max(np.linalg.det(means) + np.linalg.det(noise), 1e-20 * np.prod(np.diag(means)))
-    limit = stats.t.isf(LEVEL / 2, df) ** 2 / df
+    limit = t_critical(LEVEL / 2, df) ** 2 / df
     square = spread**2 - 4 * limit * noise[0, 0] ** 2
     if spread <= 0 or square <= 0:
         return []
@@ -256,7 +257,7 @@ def interaction(effect: str, cells: pd.DataFrame, groups: pd.Series) -> list[Tes
     This is Brunner's ANOVA-type statistic, which lets the groups' covariances differ. With groups
     of one size, F is that of the usual mixed ANOVA, and df are near Greenhouse and Geisser's.
     """
-    scores = cells.dropna() @ linalg.helmert(cells.shape[1]).T
+    scores = cells.dropna() @ scipy.linalg.helmert(cells.shape[1]).T
     parts = [own.to_numpy() for _, own in scores.groupby(groups) if len(own) >= FEWEST_PEOPLE]
     if len(parts) < 2 or not any(map(_varies, parts)):
         return []
@@ -269,11 +270,11 @@ def interaction(effect: str, cells: pd.DataFrame, groups: pd.Series) -> list[Tes
     f = ((centring @ means) ** 2).sum() / by_chance
     df_effect = by_chance**2 / (centring**2 * products).sum()
     df = by_chance**2 / (centring[0, 0] ** 2 * np.diag(products) / (sizes - 1)).sum()
-    p, explained = stats.f.sf(f, df_effect, df), f * (count - 1)
+    p, explained = f_tail(f, df_effect, df), f * (count - 1)
     size = explained / (explained + sizes.sum() - count), "partial eta squared"
     test = TestRow(effect, MIXED, sizes.sum(), f, df, p, p, *size, df_effect, is_between=True)
     first, second = np.array(list(combinations(range(cells.shape[1]), 2))).T
-    whole = [part @ linalg.helmert(cells.shape[1]) for part in parts]
+    whole = [part @ scipy.linalg.helmert(cells.shape[1]) for part in parts]
     return [replace(test, limit=_widest_pair([own[:, first] - own[:, second] for own in whole]))]
 
 
@@ -323,11 +324,19 @@ def between_groups(
     parts = [part for _, part in values.dropna().groupby(groups) if len(part) >= FEWEST_PEOPLE]
     if len(parts) < 2 or not all(map(_varies, parts)):
         return []
-    found, every = anova_oneway(parts, use_var=variances), pd.concat(parts)
+    every, df_effect = pd.concat(parts), len(parts) - 1
     share = 1 - sum(part.var(ddof=0) * len(part) for part in parts) / len(every) / every.var(ddof=0)
-    numbers = (len(every), found.statistic, found.df_denom, found.pvalue, found.pvalue)
-    name = WELCH_ANOVA if variances == "unequal" else "classical ANOVA"
-    test = TestRow(effect, name, *numbers, share, "eta squared", found.df_num, is_between=True)
+    name, df = "classical ANOVA", len(every) - len(parts)
+    f = share / (1 - share) * df / df_effect
+    if variances == "unequal":
+        counts, means, squares = np.array([(len(own), own.mean(), own.var()) for own in parts]).T
+        weights = counts / squares
+        df = (len(parts) ** 2 - 1) / 3 / ((1 - weights / weights.sum()) ** 2 / (counts - 1)).sum()
+        f = weights @ (means - np.average(means, weights=weights)) ** 2 / df_effect
+        name, f = WELCH_ANOVA, f / (1 + 2 * (df_effect - 1) / (3 * df))
+    p = f_tail(f, df_effect, df)
+    numbers = (len(every), f, float(df), p, p, share)
+    test = TestRow(effect, name, *numbers, "eta squared", float(df_effect), is_between=True)
     return [replace(test, limit=_widest_pair([part.to_numpy() for part in parts]))]
 
 
@@ -341,7 +350,7 @@ def _widest_pair(groups: Sequence[np.ndarray]) -> float:
     )
     a, b = np.triu_indices(len(groups), 1)
     error = errors[a] + errors[b]
-    margin = np.sqrt(error) * special.stdtrit(error**2 / (doubts[a] + doubts[b]), 1 - LEVEL / 2)
+    margin = np.sqrt(error) * t_critical(LEVEL / 2, error**2 / (doubts[a] + doubts[b]))
     return float((np.abs(means[a] - means[b]) + np.nan_to_num(margin)).max())
 
 
@@ -389,7 +398,7 @@ def anova(
     tests = []
     for chosen in product([False, True], repeat=len(factors)):
         # Each effect within people is an ordinary regression on its own contrasts of the cells.
-        helmerts = [linalg.helmert(len(levels), full=True) for levels in factors.values()]
+        helmerts = [scipy.linalg.helmert(len(levels), full=True) for levels in factors.values()]
         each = [h[1:] if on else h[:1] for h, on in zip(helmerts, chosen, strict=True)]
         contrasts = reduce(np.kron, each)
         if not contrasts.size or not _varies(cells.to_numpy() @ contrasts.T):
@@ -434,8 +443,8 @@ def t_row(
 ) -> TestRow:
     """The test of an estimate by its standard error. The effect size is in units of `sd`."""
     t, name = estimate / se, ONE_TAILED if one_tailed else T_TEST
-    p = stats.t.sf(t, df) if one_tailed else 2 * stats.t.sf(abs(t), df)
-    margin = se * stats.t.isf(LEVEL if one_tailed else LEVEL / 2, df)
+    p = t_tail(t, df) if one_tailed else 2 * t_tail(abs(t), df)
+    margin = se * t_critical(LEVEL if one_tailed else LEVEL / 2, df)
     return TestRow(
         *(effect, name, people, t, df, p, p, estimate / sd, "Cohen's dz"),
         estimate=estimate,
@@ -459,7 +468,9 @@ def _design(cells: pd.DataFrame, between: pd.Series | None) -> np.ndarray:
     if between is None or cells.empty:
         return np.ones((len(cells), 1))
     members = pd.get_dummies(between[cells.index]).to_numpy(dtype=float)
-    return np.column_stack([np.ones(len(cells)), members @ linalg.helmert(members.shape[1]).T])
+    return np.column_stack(
+        [np.ones(len(cells)), members @ scipy.linalg.helmert(members.shape[1]).T]
+    )
 
 
 def _f_test(
@@ -471,7 +482,7 @@ def _f_test(
     parts: pd.DataFrame | None,
 ) -> TestRow:
     scores, inverse = cells.to_numpy() @ contrasts.T, np.linalg.pinv(design)
-    left, basis = scores - design @ (inverse @ scores), linalg.orth(inverse[tested].T)
+    left, basis = scores - design @ (inverse @ scores), scipy.linalg.orth(inverse[tested].T)
     error, explained = (left**2).sum(), ((basis.T @ scores) ** 2).sum()
     count = len(contrasts)
     df_effect, df = count * basis.shape[1], count * (len(cells) - design.shape[1])
@@ -480,7 +491,7 @@ def _f_test(
         by_chance, df = _with_trials(by_chance, df, cells, parts, basis, contrasts)
     f = explained / by_chance
     sphericity = error**2 / (count * ((left.T @ left) ** 2).sum())
-    p, corrected = (stats.f.sf(f, share * df_effect, share * df) for share in (1, sphericity))
+    p, corrected = (f_tail(f, share * df_effect, share * df) for share in (1, sphericity))
     size = (explained / (explained + error), "partial eta squared")
     name = "ANOVA" + (BY_TRIAL if parts is not None else "")
     test = TestRow(" × ".join(names), name, len(cells), f, df, p, corrected, *size, df_effect)
@@ -509,7 +520,7 @@ def _with_trials(
     over_trials = apart = 0.0
     for weights in people.T:
         moves = part * weights[person]
-        by_trial = sparse.coo_array((moves, (trial, cell)), (len(trials), cells.shape[1]))
+        by_trial = scipy.sparse.coo_array((moves, (trial, cell)), (len(trials), cells.shape[1]))
         over_trials += ((by_trial @ contrasts.T) ** 2).sum()
         apart += moves**2 @ (contrasts**2).sum(axis=0)[cell]
     shared = max(over_trials - min(apart, own), 0.0)

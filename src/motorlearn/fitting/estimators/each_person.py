@@ -7,7 +7,7 @@ import pandas as pd
 from motorlearn.fitting.comparison.prediction import with_held_out
 from motorlearn.fitting.comparison.rank import Ranking, rank
 from motorlearn.fitting.estimators.base import Estimator
-from motorlearn.fitting.people import fit_people
+from motorlearn.fitting.people import fit_learners
 from motorlearn.fitting.problem import Fits, Problem
 from motorlearn.inference.intervals.uncertainty import FIXED
 from motorlearn.inference.spec import FitSpec
@@ -28,7 +28,7 @@ class EachPerson(Estimator):
 
     def fit(self, problem: Problem) -> Fits:
         people, layout, executor = problem.people, problem.layout, problem.executor
-        fits = problem.solved([fit_people(people, layout, s, executor) for s in problem.specs])
+        fits = problem.solved(fit_learners(people, layout, problem.specs, executor))
         return with_held_out(fits, self.options.hold_out, is_pooled=False)
 
     def rank(self, fits: Fits) -> Ranking:

@@ -10,7 +10,7 @@ import pandas as pd
 from motorlearn.engine.arrays import TrialArrays, to_arrays
 from motorlearn.engine.columns import layout_of, outputs_in
 from motorlearn.engine.evaluate import noise_free
-from motorlearn.engine.likelihood import lane_count
+from motorlearn.engine.scorers.side_by_side import lane_count
 from motorlearn.errors import InputError, option
 from motorlearn.fitting.comparison.common import fullest
 from motorlearn.fitting.estimators.base import Estimator, resampled_intervals, why_no_curve

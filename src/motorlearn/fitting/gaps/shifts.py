@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from scipy import linalg, signal
+import scipy
 
 from motorlearn.engine.arrays import TrialArrays, to_arrays
 from motorlearn.engine.columns import layout_of
@@ -251,10 +251,10 @@ def _fast_memories(sequence: MeanSequence, errors: np.ndarray) -> list[np.ndarra
     memories, losses = [], []
     for retention, width in product(FAST_RETENTIONS, FAST_WIDTHS):
         learned = errors[:, None] * np.exp(-0.5 * (angles / width) ** 2)
-        memory = signal.lfilter([1], [1, -retention], learned[..., None], axis=0)
+        memory = scipy.signal.lfilter([1], [1, -retention], learned[..., None], axis=0)
         faded = memory * sequence.by_gap_after[:, None]
         memories.append(memory)
-        losses.append(signal.lfilter([1], [1, -retention], faded, axis=0))
+        losses.append(scipy.signal.lfilter([1], [1, -retention], faded, axis=0))
     at_onset = (
         np.pad(np.concatenate(parts, axis=-1)[:-1], [(1, 0), (0, 0), (0, 0)])
         for parts in (memories, losses)
@@ -270,7 +270,7 @@ def _indicators(labels: np.ndarray) -> np.ndarray:
 def _basis(columns: np.ndarray) -> np.ndarray:
     length = np.linalg.norm(columns, axis=0)
     used = length > 1e-12 * length.max()
-    return linalg.orth(columns[:, used] / length[used], rcond=1e-8)
+    return scipy.linalg.orth(columns[:, used] / length[used], rcond=1e-8)
 
 
 def _studentised(changes: np.ndarray, residuals: np.ndarray) -> np.ndarray:
@@ -296,4 +296,4 @@ def _compiled(model: Model) -> Compiled:
         outputs, change, sensitivity = jax.linearize(curve, nothing, has_aux=True)
         return jax.vmap(change, -1, -1)(columns), outputs, sensitivity
 
-    return Compiled(changes)
+    return Compiled(changes, model)

@@ -3,8 +3,8 @@
 import jax
 import numpy as np
 import pandas as pd
-from scipy import stats
 
+from motorlearn.distributions import f_tail
 from motorlearn.engine.noise import mse_from
 from motorlearn.fitting.gaps import shifts
 from motorlearn.fitting.gaps.shifts import LEVEL, Linear, MeanSequence, effect_of
@@ -96,7 +96,7 @@ def _explained(mean: pd.DataFrame, linear: Linear) -> dict[str, float]:
     unexplained = (linear.residuals**2).sum() / ((errors - errors.mean(axis=0)) ** 2).sum()
     free, left = len(linear.free), len(errors) - len(linear.free)
     f = (1 - unexplained) / free / (max(unexplained, 1e-300) / left)
-    r_squared, p = 1 - unexplained, stats.f.sf(f, free, left)
+    r_squared, p = 1 - unexplained, f_tail(f, free, left)
     return {"r_squared": r_squared, "f": f, "df_model": free, "df_error": left, "p": p}
 
 

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, special
+import scipy
+from scipy import special
 
 from motorlearn.inference.design_matrix import Crossing
 from motorlearn.inference.groups.contrasts import Differences
@@ -52,7 +53,7 @@ def effects_of(crossing: Crossing) -> Iterator[Effect]:
     ):
         if len(pairs) > 1:
             yield Effect(
-                term, varies, "", "", "", linalg.orth(np.array([p[-1] for p in pairs]).T).T
+                term, varies, "", "", "", scipy.linalg.orth(np.array([p[-1] for p in pairs]).T).T
             )
         for level, reference, weights in pairs:
             yield Effect(term, varies, "", level, reference, weights[None], len(pairs))

@@ -17,7 +17,7 @@ import numpy as np
 from scipy import special
 
 from motorlearn.engine.compile import Compiled, Wrap, as_it_is
-from motorlearn.engine.likelihood import scoring_kernel
+from motorlearn.engine.scorers.side_by_side import scoring_kernel
 from motorlearn.inference.groups.population import (
     SD_PRIOR_SCALE,
     Population,
@@ -223,4 +223,4 @@ def _sweeps(model: Model, free: tuple[int, ...]) -> Compiled:
         state, shifts = jax.lax.scan(sweep, state_at(hyper, step), proposals)
         return state, shifts.mean()
 
-    return Compiled(run, fast=not model.fingerprint)
+    return Compiled(run, model)

@@ -128,7 +128,7 @@ class _Group:
         places, self.tilt = typical[:, :size], np.zeros(len(shared))
         if size:
             each = self._each(shared)
-            starts = spread_points(each.space, SPREAD_STARTS, spec.seed)[:, :, 0]
+            starts = spread_points(each.space, SPREAD_STARTS, spec.seed)
             starts = np.concatenate([places[:, None], starts], axis=1)
             places = best_from(each, starts, 10 * OF_PERSON).unit
         slopes, headings = np.zeros((count, len(shared))), np.zeros((count, size, len(shared)))

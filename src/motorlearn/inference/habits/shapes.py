@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -82,48 +82,85 @@ class Shapes(NamedTuple):
         return self.shifts(names, np.array(shares))
 
 
+Shaped = tuple[pd.DataFrame, FitSpec, Shapes]
+Hiding = Callable[[TrialArrays], TrialArrays]
+
+
 def with_shapes(
     table: pd.DataFrame,
     layout: Layout,
     spec: FitSpec,
     executor: Executor,
     by: Sequence[str] = (),
-    known: Callable[[TrialArrays], TrialArrays] | None = None,
-) -> tuple[pd.DataFrame, FitSpec, Shapes]:
+    known: Hiding | None = None,
+) -> Shaped:
     """The table with a column for each shape, and the specification that reads those.
 
     Each `group`, and each label between people in the columns `by`, has shapes of its own. `known`
     hides the trials that they may not come from. Without habits, nothing changes.
     """
-    if not (shapes := shapes_of(model := spec.model)):
-        return table, spec, Shapes()
-    labels = _labels(table, ["group", *by])
-    codes, names = pd.factorize(table["subject"].map(labels))
-    typical = {column_of(shape): np.mean(shape.typical) for shape in shapes}
-    table, longest = table.assign(**typical), table["subject"].value_counts().max()
+    return each_with_shapes(table, layout, [spec], executor, by, known)[0]
+
+
+def each_with_shapes(
+    table: pd.DataFrame,
+    layout: Layout,
+    specs: Sequence[FitSpec],
+    executor: Executor,
+    by: Sequence[str] = (),
+    known: Hiding | None = None,
+) -> list[Shaped]:
+    """As `with_shapes`, for several learners at once, so that no core stands idle."""
+    noisy = {n: spec for n, spec in enumerate(specs) if shapes_of(spec.model)}
+    labels = _labels(table, ["group", *by]) if noisy else pd.Series()
+    samples = {n: _samples(table, layout, spec.model, labels, known) for n, spec in noisy.items()}
+
+    def fitted(models: dict[int, Model], tries_wander: bool) -> dict[int, list[GroupNoise]]:
+        tasks = [
+            (
+                replace(specs[n], model=model),
+                samples[n][group],
+                layout.channels_alone and model.outputs == ("response",),
+                specs[n].model if tries_wander else None,
+            )
+            for group in range(labels.nunique())
+            for n, model in models.items()
+        ]
+        found = executor.map("Finding people's noise", fit_group, tasks) if tasks else []
+        return {n: found[place :: len(models)] for place, n in enumerate(models)}
+
+    steady = {n: without_wander(s.model) for n, s in noisy.items() if _must_show_wander(s)}
+    tried = fitted(steady, tries_wander=True).items()
+    groups = {n: own for n, own in tried if max(group.wander for group in own) < WANDER_SHOWN}
+    models = {n: steady[n] if n in groups else spec.model for n, spec in noisy.items()}
+    groups |= fitted({n: models[n] for n in noisy if n not in groups}, tries_wander=False)
+
+    def shaped(n: int) -> Shaped:
+        codes, names = pd.factorize(table["subject"].map(labels))
+        values = np.array([group.shapes["estimate"] for group in groups[n]])[codes].T
+        columns = dict(zip(map(column_of, shapes_of(models[n])), values, strict=True))
+        given = replace(specs[n], model=given_shapes(models[n]))
+        own = table.assign(**_typical(specs[n].model) | columns)
+        return own, given, Shapes(dict(zip(names, groups[n], strict=True)), labels)
+
+    return [shaped(n) if n in noisy else (table, spec, Shapes()) for n, spec in enumerate(specs)]
+
+
+def _typical(model: Model) -> dict[str, Any]:
+    return {column_of(shape): np.mean(shape.typical) for shape in shapes_of(model)}
+
+
+def _samples(
+    table: pd.DataFrame, layout: Layout, model: Model, labels: pd.Series, known: Hiding | None
+) -> list[TrialArrays]:
+    """Some people of each group."""
+    table, longest = table.assign(**_typical(model)), table["subject"].value_counts().max()
     samples = []
-    for members in (labels.index[labels == name] for name in names):
+    for members in (labels.index[labels == name] for name in labels.unique()):
         some = members[np.arange(MOST_PEOPLE) * len(members) // MOST_PEOPLE]
         people = to_arrays(given_shapes(model), table[table["subject"].isin(some)], layout, longest)
         samples.append(known(people) if known else people)
-
-    is_channels = layout.channels_alone and model.outputs == ("response",)
-
-    def fitted(chosen: Model, wandering: Model | None = None) -> list[GroupNoise]:
-        tasks = [
-            (replace(spec, model=chosen), people, is_channels, wandering) for people in samples
-        ]
-        return executor.map(f"Finding the noise around {model.name}", fit_group, tasks)
-
-    groups = fitted(without_wander(model), model) if _must_show_wander(spec) else []
-    if groups and max(group.wander for group in groups) < WANDER_SHOWN:
-        model = without_wander(model)
-    else:
-        groups = fitted(model)
-    values = np.array([group.shapes["estimate"] for group in groups])[codes].T
-    table = table.assign(**dict(zip(map(column_of, shapes_of(model)), values, strict=True)))
-    given = replace(spec, model=given_shapes(model))
-    return table, given, Shapes(dict(zip(names, groups, strict=True)), labels)
+    return samples
 
 
 def _must_show_wander(spec: FitSpec) -> bool:

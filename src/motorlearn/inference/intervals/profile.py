@@ -138,7 +138,9 @@ def _walk(walks: Walks, start: np.ndarray, fall: np.ndarray) -> tuple[np.ndarray
         stride[going] = np.where(bracketed, guarded * width, beyond)
         precision = PRECISION * np.abs(end[going] - walks.estimate[going])
         close = np.abs(fall - goal[going]) < CLOSE_ENOUGH
-        close &= np.abs(end[going] - here) < precision
+        # Where the fall has been levelling off, the line understates the way that is left.
+        levelling = np.maximum(1 / np.maximum(rise * np.sqrt(variance[going]), 1e-9), 1)
+        close &= np.abs(end[going] - here) * levelling < precision
         narrow = bracketed & (width < precision / 4)
         going = going[~(close | narrow | (inside & (here == side[going])))]
     return end, inner
@@ -166,7 +168,6 @@ def _settle(walks: Walks, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     box = walks.lanes.space.unordered()
     values, columns = box.values(guess[:, None]), np.array(box.free)[walks.axis]
     held = walks.lanes.space.holding(columns, values[np.arange(len(columns)), 0, columns])
-    optimum = maximize(
-        replace(walks.lanes, space=held), held.unit(values)[:, 0], TOLERANCE, warm_start=True
-    )
+    lanes, start = replace(walks.lanes, space=held), held.unit(values)[:, 0]
+    optimum = maximize(lanes, start, TOLERANCE, warm_start=True, trusts_last_step=True)
     return box.unit(held.values(optimum.unit[:, None]))[:, 0], walks.fall(optimum.loglik)

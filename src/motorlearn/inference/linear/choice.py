@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
+import scipy
 
 from motorlearn.inference.linear.anova import Anova
 from motorlearn.inference.linear.mixed import MixedModel, Values
@@ -137,4 +137,4 @@ class Problem:
 
 def _one_variance_each(widths: Sequence[int]) -> np.ndarray:
     owner = np.repeat(np.arange(len(widths)), widths)
-    return np.array([linalg.block_diag(*(1.0 * (owner == n))) for n in range(len(widths))])
+    return np.array([scipy.linalg.block_diag(*(1.0 * (owner == n))) for n in range(len(widths))])

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from motorlearn.inference.linear.terms import FTest, inverse_root
 
@@ -51,7 +51,7 @@ class MixedModel:
     is_restricted: bool = True
 
     @cached_property
-    def _optimum(self) -> optimize.OptimizeResult:
+    def _optimum(self) -> "scipy.optimize.OptimizeResult":
         start = 1.0 * (np.einsum("kii->k", self.patterns) > 0)
         # Per person, the deviance curves alike in studies of any size.
         people = len(self.values.y)
@@ -62,7 +62,9 @@ class MixedModel:
             deviance = solution.log_determinant + self._df * (1 + np.log(2 * np.pi * sigma**2))
             return deviance / people, self._gradient(theta, solution, sigma)[:-1] / people
 
-        return optimize.minimize(scaled, start, jac=True, method="BFGS", options={"gtol": 1e-7})
+        return scipy.optimize.minimize(
+            scaled, start, jac=True, method="BFGS", options={"gtol": 1e-7}
+        )
 
     @property
     def deviance(self) -> float:

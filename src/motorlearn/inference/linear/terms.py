@@ -11,7 +11,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, stats
+import scipy
+
+from motorlearn.distributions import f_tail
 
 Term = tuple[str, ...]
 
@@ -35,7 +37,7 @@ class Factor:
         return len(self.levels) - 1
 
     def codes(self, values: np.ndarray) -> np.ndarray:
-        return linalg.helmert(len(self.levels)).T[values.astype(int)]
+        return scipy.linalg.helmert(len(self.levels)).T[values.astype(int)]
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,7 @@ class FTest(NamedTuple):
 
     @property
     def p(self) -> float:
-        return float(stats.f.sf(self.f, self.df_effect, self.df))
+        return float(f_tail(self.f, self.df_effect, self.df))
 
 
 class LinearFit(Protocol):

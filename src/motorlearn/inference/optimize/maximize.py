@@ -42,8 +42,9 @@ def maximize(
     warm_start: bool = False,
     most_steps: int = MOST_STEPS,
     incumbents: Callable[[np.ndarray, np.ndarray], Optimum] | None = None,
+    trusts_last_step: bool = False,
 ) -> Optimum:
-    """Go on until a step promises less than `tolerance`.
+    """Go on until a step promises less than `tolerance`. If trusted, that step is taken unseen.
 
     `warm_start` suits starts near their optima. `incumbents(unit, loglik)` gives the best place
     known for each row's problem; a row that comes close to it stops, since it would only end there.
@@ -60,6 +61,9 @@ def maximize(
         promised = ((slope[rows] - bend / 2) * step).sum(axis=1)
         done = (np.abs(promised) < tolerance) & (damping[rows] <= SLIGHT_DAMPING)
         converged[rows[done]] = True
+        if trusts_last_step:
+            unit[rows[done]] = np.clip(unit[rows] + step, 0, 1)[done]
+            loglik[rows[done]] += promised[done]
         rows, step, bend, promised = rows[~done], step[~done], bend[~done], promised[~done]
         if not len(rows):
             break

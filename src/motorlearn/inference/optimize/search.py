@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import qmc
 
 from motorlearn.inference.optimize.maximize import Optimum, from_starts, maximize
 from motorlearn.inference.optimize.objective import Objective
@@ -40,11 +39,7 @@ def search(objective: Objective, seed: int) -> Found:
     starts = int(np.clip(len(objective.space.shaping) ** 3 // 5, 8, 64))
     starts = STARTS_FOR_WEIGHTS if objective.space.is_mostly_weights else starts
     starts = STARTS_FOR_ONE if objective.space.has_one_shape else starts
-    lanes = objective.take(np.repeat(rows, starts))
-    # Each start is the best of its own few candidates. The best of all would share a basin.
-    candidates = spread_points(objective.space, starts, seed).reshape(-1, size + 1, size)
-    chosen = candidates[np.arange(len(candidates)), lanes.logliks(candidates).argmax(axis=1)]
-    optima = from_starts(objective, chosen.reshape(count, starts, size), ROUGH)
+    optima = from_starts(objective, spread_points(objective.space, starts, seed), ROUGH)
     places, logliks = optima.unit.reshape(count, -1, size), optima.loglik.reshape(count, -1)
 
     for _ in range(MOST_RESTARTS if objective.space.shaping else 0):
@@ -84,15 +79,13 @@ def _from_bounds(objective: Objective, best: np.ndarray, highest: np.ndarray) ->
 
 
 def spread_points(space: Space, starts: int, seed: int) -> np.ndarray:
-    """Sobol points as (row, start, candidate, axis), from three spreads that find other optima.
+    """A Latin hypercube as (row, start, axis), in three spreads that find other optima.
 
     One is even over the box. One favours the bounds, where real people's best fits often lie.
     One keeps to where people typically are.
     """
-    size = len(space.free)
-    wanted = starts * (size + 1)
-    points = qmc.Sobol(size, rng=seed).random_base2(int(np.ceil(np.log2(wanted))))[:wanted]
-    points = np.broadcast_to(points, (len(space.lower), wanted, size))
+    order, jitter = np.random.default_rng(seed).random((2, starts, len(space.free)))
+    points = np.tile((order.argsort(axis=0) + jitter) / starts, (len(space.lower), 1, 1))
     typical = np.array([parameter.typical for parameter in space.parameters]).T
     # The bounds in response units are only safeguards, far beyond any real value.
     open_ended = [parameter.in_response_units for parameter in space.parameters]
@@ -100,7 +93,7 @@ def spread_points(space: Space, starts: int, seed: int) -> np.ndarray:
     wide = np.where(open_ended, np.sort([*(typical / 4), *(typical * 4)], axis=0)[[0, -1]], bounds)
 
     def inside(limits: np.ndarray, points: np.ndarray) -> np.ndarray:
-        return space.unit(space.within(limits).values(points)).reshape(-1, starts, size + 1, size)
+        return space.unit(space.within(limits).values(points))
 
     even, edges = inside(wide, points), inside(wide, np.clip(1.5 * (points - 0.5) + 0.5, 0, 1))
     spreads = [even, edges, inside(typical, points), edges, even, edges]

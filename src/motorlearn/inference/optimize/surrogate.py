@@ -8,7 +8,8 @@ import zlib
 from dataclasses import replace
 
 import numpy as np
-from scipy import interpolate, spatial, special
+import scipy
+from scipy import special
 
 from motorlearn.engine.arrays import TrialArrays
 from motorlearn.engine.evaluate import filtered
@@ -45,7 +46,7 @@ class Surface:
         variance = noise**2 + 0.01 + (0.2 * np.maximum(-y - 2, 0)) ** 2
         self._bend = min(np.polyfit(squares, y, 1, w=(1 + variance) ** -0.5)[0], -0.25)
         # An SD of 15 and a length scale of 3 reproduced known likelihoods best.
-        self._rest = interpolate.RBFInterpolator(
+        self._rest = scipy.interpolate.RBFInterpolator(
             z, y - self._bend * squares, None, variance / 15**2, "gaussian", 0.5**0.5 / 3, 0
         )
 
@@ -78,7 +79,7 @@ class Surface:
             expected = self(pool)
             is_kept = expected >= min(self.top - DEPTH, np.sort(expected)[-2 * BATCH])
             pool, expected = pool[is_kept], expected[is_kept]
-        distance = spatial.KDTree(self._whitened(known)).query(self._whitened(pool))[0]
+        distance = scipy.spatial.KDTree(self._whitened(known)).query(self._whitened(pool))[0]
         new = pool[np.argsort(-distance * np.exp((expected - expected.max()) / 8))]
         repeated = [self.good[self(self.good).argmax()]] * REPEATS
         return np.array([*repeated, pool[expected.argmax()], *new][:BATCH])
@@ -110,7 +111,7 @@ class NoisyLikelihood:
         if not space.free:
             return kalman
         # The Kalman filter's optima may be far off, so a rough search does without them.
-        spread = spread_points(space, 16, self._seed).reshape(-1, len(space.free))
+        spread = spread_points(space, 16 * (len(space.free) + 1), self._seed)[0]
         rough = self._explore(kalman, spread, FEW_PARTICLES, GOOD_PLACES // 5)
         found = search(kalman, self._seed)
         covariance = curvature_at(kalman, found.best.unit).covariance()[0]

@@ -11,8 +11,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg
-from scipy.stats import norm, qmc
+import scipy
 
 from motorlearn.engine.arrays import TrialArrays
 from motorlearn.engine.evaluate import filtered, sampled
@@ -42,8 +41,10 @@ def synthetic_loglik(runs: np.ndarray, person: TrialArrays, sd: float) -> float:
     if not np.isfinite(runs).all():
         return -np.inf
     taper = np.exp(-np.abs(trials[:, None] - trials) / (TAPER * count))
-    root = linalg.cholesky(np.cov(runs.T) * taper + sd**2 * np.eye(len(trials)), lower=True)
-    z = linalg.solve_triangular(root, person.observed[trials, 0] - runs.mean(axis=0), lower=True)
+    root = scipy.linalg.cholesky(np.cov(runs.T) * taper + sd**2 * np.eye(len(trials)), lower=True)
+    z = scipy.linalg.solve_triangular(
+        root, person.observed[trials, 0] - runs.mean(axis=0), lower=True
+    )
     return -0.5 * (z @ z + len(z) * np.log(2 * np.pi)) - np.log(np.diag(root)).sum()
 
 
@@ -52,7 +53,7 @@ def composite_loglik(runs: np.ndarray, person: TrialArrays, sd: float) -> float:
     trials = np.flatnonzero(person.measured[:, 0])
     runs = runs[:, trials]
     spread = np.sqrt(runs.var(axis=0, ddof=1) + sd**2)
-    loglik = norm.logpdf(person.observed[trials, 0], runs.mean(axis=0), spread).sum()
+    loglik = scipy.stats.norm.logpdf(person.observed[trials, 0], runs.mean(axis=0), spread).sum()
     return loglik if np.isfinite(loglik) else -np.inf
 
 
@@ -72,7 +73,7 @@ class SyntheticLikelihood(NoisyLikelihood):
         if not size:
             return like
         typical = space.within(np.array([p.typical for p in space.parameters]).T)
-        points = qmc.Sobol(size, rng=self._seed).random(BATCH * (1 + (size > 3)))
+        points = scipy.stats.qmc.Sobol(size, rng=self._seed).random(BATCH * (1 + (size > 3)))
         starts = space.unit(typical.values(points[None]))[0]
         self._particles = RUNS_ALONE if len(self._schedules) < 3 else RUNS_EACH
 

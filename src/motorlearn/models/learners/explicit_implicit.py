@@ -18,7 +18,6 @@ tells this form from the plain one.
 """
 
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import jax.numpy as jnp
@@ -27,7 +26,7 @@ from jax.nn import sigmoid
 from motorlearn.models.model import Model, Output, Values
 from motorlearn.models.parameter import EXECUTION_SD, PLANNING_SD, Parameter, rate, retention
 from motorlearn.models.part import OF_THE_ERROR
-from motorlearn.models.trial import DIRECT, Layout, Trial
+from motorlearn.models.trial import DIRECT, Trial
 
 # The step is spread over about this many trials, so that its time has a slope to follow.
 STEP_WIDTH = 0.4
@@ -102,7 +101,6 @@ STEP = (
 
 
 def _learner(name: str, more: tuple[Parameter, ...] = (), summary: str = "", **own: Any) -> Model:
-    @lru_cache
     def with_aims(has_aims: bool) -> Model:
         return Model(
             name,
@@ -128,10 +126,8 @@ def _learner(name: str, more: tuple[Parameter, ...] = (), summary: str = "", **o
             **{"reads": (DIRECT, "feedback == normal"), **own},
         )
 
-    def for_layout(layout: Layout) -> Model:
-        return with_aims(layout.has_aims)
-
-    return replace(with_aims(True), for_layout=for_layout)
+    forms = {has_aims: with_aims(has_aims) for has_aims in (True, False)}
+    return replace(forms[True], for_layout=lambda layout: forms[layout.has_aims])
 
 
 explicit_implicit = _learner("explicit-implicit")

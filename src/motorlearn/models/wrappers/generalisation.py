@@ -58,6 +58,14 @@ def angle_between(one: Any, other: Any) -> Any:
     return abs((one - other + 180) % 360 - 180)
 
 
+def at_place(by_target: Any, trial: Trial) -> Any:
+    """The entry of this trial's target."""
+    place = trial.prepared["place"]
+    return jax.lax.dynamic_index_in_dim(
+        by_target, place, keepdims=False, allow_negative_indices=False
+    )
+
+
 @lru_cache(maxsize=64)
 def _over_targets(model: Model, form: str, directions: tuple[float, ...]) -> Model:  # noqa: C901
     targets = np.array(directions)
@@ -67,7 +75,8 @@ def _over_targets(model: Model, form: str, directions: tuple[float, ...]) -> Mod
     )
     if len(targets) > MOST_TARGETS:
         raise InputError(f"There are {len(targets):,} targets. {limits}")
-    angles = np.unique(np.round(angle_between(targets[:, None], targets), 1))[1:]
+    between = angle_between(targets[:, None], targets)
+    angles = np.unique(np.round(between, 1))[1:]
     if form == "free" and len(angles) > MOST_ANGLES:
         raise InputError(f"The targets lie at {len(angles)} angles from each other. {limits}")
     free = {
@@ -83,9 +92,9 @@ def _over_targets(model: Model, form: str, directions: tuple[float, ...]) -> Mod
         return (angle < 0.05) + sum((abs(angle - a) < 0.06) * p[v.name] for a, v in free.items())
 
     def prepare(p: Values, trials: Trial) -> Values:
-        angle = angle_between(trials.target[:, None], targets)
+        place = angle_between(trials.target[:, None], targets).argmin(axis=1)
         own = model.prepare(p, trials) if model.prepare else None
-        return {"own": own, "here": 1.0 * (angle < 1e-4), "spread": spread(p, angle)}
+        return {"own": own, "place": place}
 
     def start(p: Values) -> Values:
         first = model.start(p).items()
@@ -103,8 +112,7 @@ def _over_targets(model: Model, form: str, directions: tuple[float, ...]) -> Mod
         }
 
     def own_view(p: Values, state: Values, trial: Trial) -> tuple[Values, Trial]:
-        here = trial.prepared["here"]
-        local = jax.tree.map(lambda x: (x.T * here).sum(axis=-1), by_target(p, state))
+        local = {name: at_place(x, trial) for name, x in by_target(p, state).items()}
         return local, trial.with_prepared(trial.prepared["own"])
 
     def output(p: Values, state: Values, trial: Trial) -> Any:
@@ -122,11 +130,11 @@ def _over_targets(model: Model, form: str, directions: tuple[float, ...]) -> Mod
         everywhere = noise if SHARED_NOISE in trial.columns else jax.tree.map(jnp.zeros_like, noise)
 
         def at_target(state: Values, share: Any) -> Values:
-            idle = model.update(p, state, 0.0 * error, untaught, everywhere)
+            idle = model.update(p, state, jnp.zeros_like(error), untaught, everywhere)
             taught = model.update(p, state, error, own, noise)
             return {name: idle[name] + share * (taught[name] - idle[name]) for name in idle}
 
-        following = jax.vmap(at_target)(by_target(p, state), trial.prepared["spread"])
+        following = jax.vmap(at_target)(by_target(p, state), spread(p, at_place(between, trial)))
         following = jax.tree.map(jnp.ravel, following)
         if not model.untargeted:
             return following

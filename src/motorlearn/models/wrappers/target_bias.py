@@ -16,7 +16,7 @@ import numpy as np
 from motorlearn.models.model import Model, Values
 from motorlearn.models.parameter import TARGET_BIAS_SD
 from motorlearn.models.trial import UNKNOWN_TARGET, Layout, Trial
-from motorlearn.models.wrappers.generalisation import angle_between
+from motorlearn.models.wrappers.generalisation import angle_between, at_place
 
 BIASES = "bias at each target"  # no name that a user's own state would have
 # With more targets than this, those in each of as many sectors share a bias.
@@ -48,7 +48,7 @@ def places_of(layout: Layout) -> tuple[tuple[float, ...], float]:
 
 
 def bias_at(p: Values, state: Values, trial: Trial) -> Any:
-    return p[TARGET_BIAS_SD.name] * (trial.prepared["here"] * state[BIASES]).sum()
+    return p[TARGET_BIAS_SD.name] * trial.prepared["has bias"] * at_place(state[BIASES], trial)
 
 
 @lru_cache(maxsize=64)
@@ -61,7 +61,8 @@ def _biased(model: Model, directions: tuple[float, ...], width: float) -> Model:
         target = trials.target[:, None]
         is_here = angle_between(target, np.array(directions)) < width / 2
         own = model.prepare(p, trials) if model.prepare else None
-        return {"own": own, "here": 1.0 * (is_here & (target != UNKNOWN_TARGET))}
+        has_bias = is_here.any(axis=1) & (trials.target != UNKNOWN_TARGET)
+        return {"own": own, "place": is_here.argmax(axis=1), "has bias": 1.0 * has_bias}
 
     def start(p: Values) -> Values:
         return {**model.start(p), BIASES: jnp.zeros(len(directions))}

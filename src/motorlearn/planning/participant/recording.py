@@ -145,7 +145,7 @@ def _learning(model: Model, setup: Setup) -> Compiled:
     def run(wrap: Wrap, values: Any, person: TrialArrays, *others: Any) -> Any:
         return wrap(every_trial)(*set_up(model, values, person), *others)
 
-    return Compiled(run, fast=not model.fingerprint)
+    return Compiled(run, model)
 
 
 def _sensed(

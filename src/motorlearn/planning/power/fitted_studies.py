@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from motorlearn.distributions import t_critical
 from motorlearn.fitting.comparison.verdict import sure_winner
 from motorlearn.fitting.covariates import Covariates
 from motorlearn.fitting.estimators.mixed import fit_mixed
@@ -83,13 +84,11 @@ class GroupTest:
         # them independently shows its error.
         seed = self.scenario.seed_for("pilot")
         found = self.contrast(self.groups(PILOT_PER_GROUP, (seed, seed)), RESAMPLES // 2, executor)
-        error = (found["upper"] - found["lower"]) / (
-            2 * stats.t.ppf(0.975, 2 * PILOT_PER_GROUP - 2)
-        )
+        error = (found["upper"] - found["lower"]) / (2 * t_critical(0.025, 2 * PILOT_PER_GROUP - 2))
         people = np.arange(FEWEST_PEOPLE, most + 1)
         effect = np.sign(self.difference) * found["difference"] / max(error, 1e-300)
         shift, freedom = np.clip(effect * np.sqrt(people / PILOT_PER_GROUP), -5, 30), 2 * people - 2
-        shares = stats.nct.sf(stats.t.ppf(0.975, freedom), freedom, shift)
+        shares = stats.nct.sf(t_critical(0.025, freedom), freedom, shift)
         truth = f"{self.parameter} {self.difference:+g}"
         return pd.DataFrame({"truth": truth, "people": people, "power": shares})
 
