@@ -1,33 +1,74 @@
-"""How the time and memory of a two-rate fit grow with people and trials, on simulated data.
+"""How time and memory grow with ten times the people, trials, targets, groups and columns.
 
-Run, on an idle machine: python benchmarks/scaling.py
+    python benchmarks/scaling.py [JOB ...]
+
+People are simulated. Each job runs twice in a process of its own, and the second is timed, so that
+start-up and compiling hide nothing. Memory is the process's peak.
 """
 
 import resource
+import sys
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
-SIZES = [(100, 400), (1000, 400), (10_000, 400), (100, 4000)]
+import numpy as np
+import pandas as pd
+
+import motorlearn as ml
+
+USUAL = {"people": 20, "trials": 200, "targets": 1, "groups": 2, "columns": 0}
+# What each job has ten times as much of, and how much it has at first.
+MORE = {"people": 20, "trials": 200, "targets": 2, "groups": 2, "columns": 200}
+JOBS = {
+    "convert": lambda file, out: ml.save(ml.read(file), out / "trials.csv"),
+    "load": lambda file, out: ml.load(file),
+    "analyze": lambda file, out: ml.save(ml.analyze(file), out),
+    "fit": lambda file, out: ml.save(ml.fit(file, "two-rate"), out),
+    "simulate": lambda file, out: ml.simulate(file, "two-rate"),
+    "export": lambda file, out: ml.export(file, "bids", unit="degrees"),
+}
 
 
-def measure(size):
-    import pandas as pd
+def people(people, trials, targets, groups, columns):
+    trial, person = np.tile(np.arange(trials), people), np.repeat(np.arange(people), trials)
+    schedule = pd.DataFrame(
+        {
+            "subject": person,
+            "group": [f"group {n}" for n in person % groups],
+            "perturbation": np.array([0.0, 30, 30, 0])[4 * trial // trials],
+            "target": trial % targets * 360 / targets,
+        }
+    )
+    others = np.random.default_rng(0).normal(size=(len(trial), columns)).round(3)
+    return ml.simulate(schedule, "two-rate").join(pd.DataFrame(others).add_prefix("other "))
 
-    import motorlearn as ml
 
-    people, trials = size
-    once = ml.schedule("spontaneous-recovery")[["perturbation", "feedback"]]
-    schedule = pd.concat([once] * (trials // len(once)), ignore_index=True)
-    ml.fit(ml.simulate(schedule, "two-rate", subjects=2), "two-rate", noise="simple")
-    table = ml.simulate(schedule, "two-rate", subjects=people)
-    started = time.perf_counter()
-    ml.fit(table, "two-rate", noise="simple")
-    return time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+def write(sizes, file):
+    ml.save(people(**sizes), file)
+
+
+def measured(job, file):
+    for _ in range(2):
+        with tempfile.TemporaryDirectory() as out:
+            started = time.process_time()
+            JOBS[job](file, Path(out))
+            seconds = time.process_time() - started
+    return np.array([seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6])
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        for (people, trials), (seconds, memory) in zip(
-            SIZES, pool.map(measure, SIZES), strict=True
-        ):
-            print(f"{people:>6,} people x {trials:>5,} trials: {seconds:6.1f} s, {memory:.2f} GB")
+    with (
+        ProcessPoolExecutor(1, max_tasks_per_child=1) as pool,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        for name, first in MORE.items():
+            files = {count: Path(folder, f"{name}{count}.csv") for count in (first, 10 * first)}
+            for count, file in files.items():
+                pool.submit(write, USUAL | {name: count}, file).result()
+            for job in sys.argv[1:] or JOBS:
+                few, many = (pool.submit(measured, job, file).result() for file in files.values())
+                times, memory = many / few
+                line = f"{job}, {first} to {10 * first} {name}: {few[0]:.2f} s"
+                print(f"{line}; time x {times:.1f}, memory x {memory:.1f}", flush=True)
