@@ -73,5 +73,14 @@ nav:
       - outputs.md
       - api.md
       - what-works.md
-      - validation.md
       - faq.md
+  - Validation:
+      - validation.md
+      - validation/arithmetic.md
+      - validation/intervals.md
+      - validation/fits.md
+      - validation/analyses.md
+      - validation/learners.md
+      - validation/data.md
+      - validation/planning.md
+      - validation/speed.md
