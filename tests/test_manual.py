@@ -18,6 +18,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(python|sh)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 # The commands of other pages stand for the reader's own files, and are only parsed.
 WALK_THROUGHS = {"tutorial.md", "own-model.md"}
+LONG = {"groups.md", "explicit-implicit.md", "directional.md"}
 QUOTED_OUTPUT = re.compile(r"^```text\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -43,7 +44,12 @@ def commands(code):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.long] * (page.name in LONG))
+        for page in PAGES
+        if BLOCK.search(page.read_text())
+    ],
 )
 def test_a_pages_examples_run(page, command, tmp_path, monkeypatch):
     import typer

@@ -214,8 +214,9 @@ def in_the_manual(kind, use):
 
 
 def is_long(kind, use):
-    """Each kind of learner compiles anew, so the unusual ones' results are slow to get."""
-    return kind != USUAL and f"| {use} |" in PAGE.read_text() and not in_the_manual(kind, use)
+    """Each kind of learner compiles anew, and so does each kind of hierarchical fit."""
+    is_slow = kind != USUAL or "with hierarchical" in use
+    return is_slow and f"| {use} |" in PAGE.read_text() and not in_the_manual(kind, use)
 
 
 @pytest.mark.parametrize(

@@ -108,6 +108,7 @@ def test_fatigue_compares_velocity_between_gaps():
 
 
 @pytest.mark.parametrize("rate", [0.01, 0.05, 0.3])
+@pytest.mark.long
 def test_one_memory_shows_no_recovery_and_no_savings(rate):
     values = {"rate": rate, "retention": 0.99, "bias": 2}
     result = analyze(simulate("spontaneous-recovery", "single-rate", values, subjects=16))

@@ -107,6 +107,7 @@ def test_table_counts_follow_the_sum_of_bernoulli_draws_that_they_stand_for():
         assert np.abs(found.cumsum() - exact.cumsum()).max() < 0.03
 
 
+@pytest.mark.long
 def test_fitting_by_runs_agrees_with_the_exact_likelihood_where_there_is_one():
     exact, truth = BY_NAME["single-rate"], {"retention": 0.9, "rate": 0.2, "execution_sd": 2.0}
     own = tuple(p for p in exact.parameters if p.name != "planning_sd")  # so that is always 1

@@ -135,6 +135,7 @@ def test_a_noisy_fit_finds_what_the_exact_one_does_and_repeats_on_a_cluster():
     pd.testing.assert_frame_equal(by_parameter(again)[columns].drop("bias"), noisy[columns])
 
 
+@pytest.mark.long
 def test_a_learner_that_the_kalman_filter_cannot_see_is_fitted():
     """At a state of 0 the output has no slope, so to that filter the state's noise does nothing."""
     model = replace(

@@ -109,6 +109,7 @@ def one_rate_people():
 
 
 @pytest.mark.parametrize("options", [{"method": "least-squares"}, {"pool": True}], ids=str)
+@pytest.mark.long
 def test_no_second_rate_wins_on_inflated_evidence(one_rate_people, options):
     result = ml.fit(one_rate_people, **options)
     rows = result.comparison.set_index("model")

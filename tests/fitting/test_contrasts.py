@@ -102,6 +102,7 @@ def test_a_plateau_gives_no_contrast_with_the_learning_before_it():
     assert pd.concat(rows)["differs"].sum() <= 1
 
 
+@pytest.mark.long
 def test_small_differences_between_people_give_no_contrast_on_a_plateau():
     studies = (nearly_alike(seed).assign(late=lambda t: t["trial"] > 80) for seed in range(6))
     rows = pd.concat(ml.fit(t, "single-rate", split="rate", by="late").contrasts for t in studies)

@@ -96,6 +96,7 @@ def test_the_two_theories_are_told_apart_both_ways(truth, rival):
     assert row["f"] == pytest.approx((r_squared / 35) / ((1 - r_squared) / 349))
 
 
+@pytest.mark.long
 def test_real_imperfections_leave_the_estimate_alone():
     clean = people(count=12)
     rng = np.random.default_rng(0)
@@ -150,6 +151,7 @@ def test_errors_measured_only_across_the_reach_give_the_same_learner():
     assert result.fits["n"][0] == 384
 
 
+@pytest.mark.long
 def test_what_two_targets_cannot_show_is_flagged():
     schedule = motorlearn.schedule("hs-experiment-3")
     trials = people(design=schedule)
@@ -159,6 +161,7 @@ def test_what_two_targets_cannot_show_is_flagged():
     assert flagged[["lower", "upper"]].isna().all(axis=None)
 
 
+@pytest.mark.long
 def test_equal_gaps_do_not_give_a_trace_time():
     trials = people(design=motorlearn.schedule("hs-experiment-2").assign(iti=4.0))
     result = fit(trials, TRACE, AFTER)

@@ -72,6 +72,7 @@ def test_recovery_and_plans_take_a_directional_model():
     assert plan.people["true"].corr(plan.people["estimate"]) > 0.7
 
 
+@pytest.mark.long
 def test_with_one_gap_the_trace_and_the_generalisation_cannot_be_told_apart():
     schedule = ml.schedule("hs-experiment-2").query("trial > 400").assign(iti=14.0)
     people = ml.simulate(schedule.drop(columns="time", errors="ignore"), TRACE, subjects=3)

@@ -32,6 +32,7 @@ def shift_ps(trials):
     return [shifts.slope_p(*on_the_mean(trials, model)) for model in (BEFORE, AFTER)]
 
 
+@pytest.mark.long
 def test_virtual_participants_who_ignore_time_show_no_effect_of_the_gap():
     values = {"retention": 1, "rate": 0.2, "width": 30, "floor": 0, "planning_sd": 0.01}
     samples = motorlearn.reach(field_trials(304), "single-rate+gaussian", values, seed=304)
@@ -68,6 +69,7 @@ def test_gaps_in_a_fixed_cycle_are_not_tested():
     assert np.isnan(shift_ps(one_number(with_gaps(np.tile(GAPS, 96))))).all()
 
 
+@pytest.mark.long
 def test_forgetting_with_time_is_not_taken_for_sensitivity():
     values = {"retention_fast": 0.9, "rate_fast": 0.3, "tau_fast": 15, "floor": 0.4}
     studies = [

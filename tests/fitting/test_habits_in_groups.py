@@ -35,6 +35,7 @@ def test_hierarchical_groups_have_spreads_of_their_own(monkeypatch):
     assert result.noise.query("parameter == 'own_share'")["estimate"].max() < 0.4
 
 
+@pytest.mark.long
 def test_more_noise_in_one_block_is_no_change_in_learning(few_resamples):
     trials = people([0.2] * 6, Habits(own=0, lag=0.4))
     trials["half"] = np.where(trials["trial"] > 48, "second", "first")
@@ -66,6 +67,7 @@ def test_the_league_predicts_people_with_habits_better():
     assert habits["held_out_mse"] == simple["held_out_mse"]
 
 
+@pytest.mark.long
 def test_resamples_of_very_unlike_people_are_stretched(data, monkeypatch):
     trials = ml.read(data / "ruttle2021" / "trials.csv")
     trials["group"] = np.where(pd.factorize(trials["subject"])[0] % 2, "a", "b")

@@ -136,6 +136,7 @@ def test_the_posterior_is_saved_for_arviz(result, tmp_path):
     assert summary["ess_bulk"].min() == pytest.approx(result.diagnostics["lowest_ess"][0])
 
 
+@pytest.mark.long
 def test_groups_are_contrasted_only_if_the_fit_has_converged(people, monkeypatch, tmp_path):
     monkeypatch.setattr(hierarchy, "CHAINS", 2)
     monkeypatch.setattr(hierarchy, "HIGHEST_R_HAT", 1.1)

@@ -38,6 +38,7 @@ def test_noisier_people_are_not_found_to_learn_less(few_resamples):
 
 
 @pytest.mark.parametrize("habits", [Habits(sd=5, own=0), Habits(sd=2, growth=0.34)])
+@pytest.mark.long
 def test_intervals_hold_the_truth(habits):
     trials, truth = people(TWO_RATES, habits, 32), TWO_RATES | {"planning_sd": 0.6}
     result = ml.fit(trials, "two-rate")
@@ -161,6 +162,7 @@ def test_real_people_have_habits_and_their_curve_is_closer(data):
     assert result.noise.set_index("parameter").loc["own_share", "upper"] < 0.5
 
 
+@pytest.mark.long
 def test_channels_alone_allow_for_the_force_that_they_do_not_show():
     def group(name, fields):
         feedback = np.where(np.arange(160) % 2, "clamp", "normal")

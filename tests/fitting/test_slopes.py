@@ -90,6 +90,7 @@ def test_a_fit_converges_although_someones_planning_noise_is_zero():
     np.testing.assert_allclose(result.slopes["slope"], [0, 0.003], atol=5e-4)
 
 
+@pytest.mark.long
 def test_a_group_that_is_only_older_does_not_differ_once_age_is_allowed_for():
     trials, _ = study(CELLS["age moves rate"]._replace(slope=0.004, people=48), seed=1)
     trials["group"] = np.where(trials["age"] > 40, "old", "young")

@@ -83,6 +83,7 @@ def test_little_learning_from_a_random_field_is_no_other_unit():
     ).is_needed
 
 
+@pytest.mark.long
 def test_under_feedback_alone_the_intervals_show_that_the_factor_hides_the_retention():
     table = person(0.15, sd=0.05)
     result = ml.fit(table.assign(response=table["response"].mask(IS_DARK)), "single-rate")

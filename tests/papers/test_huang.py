@@ -9,6 +9,7 @@ from motorlearn.papers.huang import experiments, recovery, rival, theories
 
 
 @pytest.mark.usefixtures("few_resamples", "few_starts")
+@pytest.mark.long
 def test_a_small_run_gives_every_figure_and_the_reference_values(monkeypatch, tmp_path):
     monkeypatch.setattr(experiments, "PEOPLE", {1: 4, 2: 3, 3: 4})
     monkeypatch.setattr(theories, "LEARNERS", 5)

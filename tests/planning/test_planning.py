@@ -176,6 +176,7 @@ def test_the_search_finds_that_a_trace_needs_unequal_gaps(command, tmp_path):
     assert pd.read_csv(out / "schedules.csv")["ratio"][1] < 0.5
 
 
+@pytest.mark.long
 def test_only_a_better_schedule_tells_a_trace_from_a_single_rate(tmp_path, monkeypatch):
     monkeypatch.setattr(power, "PILOT_STUDIES", 20)
     # With equal gaps, a trace only rescales the rate.

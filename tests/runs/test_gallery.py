@@ -130,6 +130,7 @@ def test_the_crossovers_mixed_model_has_the_likelihood_ratios(data, monkeypatch)
 
 
 @pytest.mark.usefixtures("simple_noise")
+@pytest.mark.long
 def test_the_memory_fades_across_a_minutes_wait(data, tmp_path):
     result = run(data, "hadjiosif2023")
     ml.save(result, tmp_path)
