@@ -119,7 +119,7 @@ def compared(arguments, sources, scratch):
         if sum(run["wait"] for run in warm) > 2 * ENOUGH:
             break
     least = pd.DataFrame(cold + warm).groupby(["version", "run"]).min()
-    return least.loc["ours"].join(least.loc["ours"] / least.loc["released"], rsuffix=" ratio")
+    return least.loc["ours"].join((least.loc["ours"] / least.loc["released"]).add_suffix(" ratio"))
 
 
 def main(kinds, only, commit, scratch):

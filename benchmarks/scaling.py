@@ -1,6 +1,6 @@
 """How time and memory grow with ten times the people, trials, targets, groups and columns.
 
-    python benchmarks/scaling.py [JOB ...]
+    python benchmarks/scaling.py [JOB ...] [people | trials | targets | groups | columns ...]
 
 People are simulated. Each job runs twice in a process of its own, and the second is timed, so that
 start-up and compiling hide nothing. Memory is the process's peak.
@@ -63,11 +63,12 @@ if __name__ == "__main__":
         ProcessPoolExecutor(1, max_tasks_per_child=1) as pool,
         tempfile.TemporaryDirectory() as folder,
     ):
-        for name, first in MORE.items():
+        for name in [name for name in MORE if name in sys.argv] or MORE:
+            first = MORE[name]
             files = {count: Path(folder, f"{name}{count}.csv") for count in (first, 10 * first)}
             for count, file in files.items():
                 pool.submit(write, USUAL | {name: count}, file).result()
-            for job in sys.argv[1:] or JOBS:
+            for job in [job for job in JOBS if job in sys.argv] or JOBS:
                 few, many = (pool.submit(measured, job, file).result() for file in files.values())
                 times, memory = many / few
                 line = f"{job}, {first} to {10 * first} {name}: {few[0]:.2f} s"

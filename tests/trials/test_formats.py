@@ -11,7 +11,7 @@ import scipy.io
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motorlearn import read, save
+from motorlearn import convert, read, save
 from motorlearn.trials.io import files
 from motorlearn.trials.io.text import encoding_of
 
@@ -310,3 +310,11 @@ def test_our_csv_looks_like_pandas(monkeypatch, tmp_path):
     )
     for at, part in enumerate([table, table.iloc[:0], table[["number"]], table.assign(text=None)]):
         assert save(part, tmp_path / f"{at}.csv").read_text() == csv(part)
+
+
+@pytest.mark.filterwarnings("error::pandas.errors.PerformanceWarning")
+def test_a_table_of_many_columns_is_converted_without_warnings(tmp_path):
+    others = {f"sensor {n}": [0.5, 1.5, 2.5] for n in range(150)}
+    table = pd.DataFrame({"perturbation": [0, 30, 30], "response": [0.1, 0.2, 5.0], **others})
+    table.to_csv(tmp_path / "wide.csv", index=False)
+    assert convert(tmp_path / "wide.csv").trials["sensor 149"].tolist() == [0.5, 1.5, 2.5]

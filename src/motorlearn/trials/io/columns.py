@@ -71,7 +71,8 @@ def carry_along(cells: Cells) -> Cells:
     for column in table.select_dtypes("str").columns.difference(RESERVED):
         numbers = _as_numbers(cells, column)
         table[column] = cells.labels(column) if numbers is None else numbers
-    return cells.holding(table)
+    # A copy joins the columns in one block. Pandas warns of a hundred separate ones at every step.
+    return cells.holding(table.copy())
 
 
 def _with_optional(cells: Cells, column: str, name: str) -> Cells:

@@ -20,7 +20,7 @@ from motorlearn.trials.io.mapping import FileSection
 from motorlearn.trials.io.text import encoding_of
 
 SEPARATORS = "\t;,| "
-LONGEST_ROW = 2**31 - 1
+LONGEST_ROW, BYTES_A_COLUMN = 2**31 - 1, 2**15
 NO_DATA = re.compile(r"""[\s,;|"\x00\x1a=-]*|\s*#.*""")
 
 
@@ -134,6 +134,8 @@ def _body(
 
     A last row with too few cells is left out, and its number is returned.
     """
+    # Each column of a block has a fixed cost, so a very wide table still takes many rows at once.
+    block = min(max(block, BYTES_A_COLUMN * width), LONGEST_ROW)
     skipped: list[int] = []
     ragged = []
 
