@@ -179,3 +179,14 @@ def test_channels_alone_allow_for_the_force_that_they_do_not_show():
     assert skews["flag"].tolist() == ["", "fixed"] and skews["estimate"].abs().max() < 0.05
     assert ml.league("single-rate", {"simulated": trials}).league["loglik_gain"][0] > 1
     assert f"had {result.fits['k'][0]} fitted quantities" in " ".join(result.methods)
+
+
+@pytest.mark.long
+def test_a_wander_that_all_targets_share_is_found(data):
+    """From a narrow wander alone, the larger learner ended 95 below the one that it contains."""
+    trials = ml.read(data / "avraham2021/probes.csv")
+    four = trials[trials["subject"].isin(trials["subject"].unique()[:4])]
+    result = ml.fit(four, ["two-rate", "two-rate+gaussian"])
+    summed = result.fits.groupby("model")["loglik"].sum()
+    assert summed["two-rate+gaussian"] > summed["two-rate"]
+    assert (result.noise.query("parameter == 'wander_width'")["estimate"] > 100).all()

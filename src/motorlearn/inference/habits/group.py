@@ -15,7 +15,7 @@ from scipy import special
 
 from motorlearn.engine.arrays import TrialArrays
 from motorlearn.engine.filters import with_slopes
-from motorlearn.engine.habits import FIELD_SKEW, column_of, given_shapes, shapes_of
+from motorlearn.engine.habits import FIELD_SKEW, WANDER_WIDTH, column_of, given_shapes, shapes_of
 from motorlearn.inference.habits.drift import Prior, drifts_in, level, power_of, with_prior
 from motorlearn.inference.intervals import uncertainty
 from motorlearn.inference.optimize.maximize import best_from, maximize
@@ -31,6 +31,7 @@ from motorlearn.inference.spec import FitSpec
 from motorlearn.models import Model
 
 SPREAD_STARTS, STEPS_OF_GROUP = 3, 20
+WIDE_WANDER = 180.0  # degrees
 # The REML term and the prior's spread are found anew so many times, the first from so few people.
 ROUNDS, FEW_PEOPLE = 3, 3
 # Steps in the box for that term's slopes. A shape's is long, since it stands for the whole range.
@@ -66,12 +67,7 @@ def fit_group(task: tuple[FitSpec, TrialArrays, bool, Model | None]) -> GroupNoi
         # In a field of one sign, a skew would be another rate.
         fix = {FIELD_SKEW.name: 0.0, **spec.constraints.fix}
         spec = replace(spec, constraints=replace(spec.constraints, fix=fix))
-    group = _Group(replace(spec, model=with_slopes(spec.model)), people)
-    for _ in range(ROUNDS if len(group.best.shared) else 0):
-        group.renew()
-        maximize(
-            group, group.best.shared[None], OF_GROUP, warm_start=True, most_steps=STEPS_OF_GROUP
-        )
+    group = _fitted(replace(spec, model=with_slopes(spec.model)), people)
 
     best, space, size = group.best, group.whole.space.take(np.arange(1)), group.size
     # Here nobody counts as pinned to a bound, since their true value may lie well inside it.
@@ -97,6 +93,23 @@ def fit_group(task: tuple[FitSpec, TrialArrays, bool, Model | None]) -> GroupNoi
     return GroupNoise(shapes, group.prior(best.shared), added, leans, wander)
 
 
+def _fitted(spec: FitSpec, people: TrialArrays) -> "_Group":
+    """A hand that wanders at each target, and one that wanders as a whole, are separate optima."""
+    space = spec.space(people.scatter())
+    starts = [space.typical_values()]
+    for column in space.free:
+        if space.parameters[column].name == WANDER_WIDTH.name:
+            starts.append(starts[0].copy())
+            starts[-1][..., column] = WIDE_WANDER
+    groups = [_Group(spec, people, start) for start in starts]
+    for group in groups:
+        group.improve()
+    best = max(groups, key=_Group.loglik) if len(groups) > 1 else groups[0]
+    for _ in range(ROUNDS - 1):
+        best.improve()
+    return best
+
+
 class _Best(NamedTuple):
     """`shared` is the group's place: the free shapes, and then the prior's centres."""
 
@@ -111,7 +124,7 @@ class _Best(NamedTuple):
 class _Group:
     """The group's log-likelihood as a function of what it shares, with each person refitted."""
 
-    def __init__(self, spec: FitSpec, people: TrialArrays) -> None:
+    def __init__(self, spec: FitSpec, people: TrialArrays, start: np.ndarray) -> None:
         self.spec, self.people = replace(spec, model=given_shapes(spec.model)), people
         self.whole, self.shapes = spec.objective(people), shapes_of(spec.model)
         space, count = self.whole.space, len(people.real)
@@ -123,7 +136,7 @@ class _Group:
         self.low, self.span, self.precision = low, high - low, np.ones(len(drifts))
         self.weight = np.zeros(len(drifts))
 
-        typical = space.unit(space.typical_values())[:, 0]
+        typical = space.unit(start)[:, 0]
         shared = np.r_[typical[0, size:], (self._levels(typical)[0] - LOWEST) / SPAN].clip(0, 1)
         places, self.tilt = typical[:, :size], np.zeros(len(shared))
         if size:
@@ -145,7 +158,17 @@ class _Group:
             LOWEST + SPAN * shared[len(shared) - len(self.axes) :], self.precision, self.weight
         )
 
-    def renew(self) -> None:
+    def improve(self) -> None:
+        if len(shared := self.best.shared):
+            self._renew()
+            maximize(self, shared[None], OF_GROUP, warm_start=True, most_steps=STEPS_OF_GROUP)
+
+    def loglik(self) -> float:
+        """Without the prior and the REML term, which differ from one start to another."""
+        objective = self.spec.objective(self._people_at(self.best.shared))
+        return np.maximum(objective.local(self.best.places).loglik, -1e9).sum()
+
+    def _renew(self) -> None:
         """Find the REML term's slopes, and the prior's spread, at the best place so far."""
         best, (tilt, self.weight) = self.best, self._restriction()
         if best.total > -np.inf:
