@@ -48,5 +48,6 @@ def fit(person, starts=10, seed=0):
 
 
 if __name__ == "__main__":
-    for subject, own in pd.read_csv(sys.argv[1]).groupby("subject"):
+    # In ruttle2021 every clamp holds the error at 0, so its file has no such column.
+    for subject, own in pd.read_csv(sys.argv[1]).assign(clamp_error=0.0).groupby("subject"):
         print(subject, *fit(own).x, sep=",")
