@@ -15,7 +15,7 @@ import motorlearn as ml
 from motorlearn.engine.arrays import to_arrays
 from motorlearn.engine.columns import layout_of, suited
 from motorlearn.engine.habits import with_habits
-from motorlearn.engine.lanes import Lanes, in_every_lane, in_lanes
+from motorlearn.engine.lanes import Lanes, in_every_lane, in_lanes, lanes_last
 from motorlearn.engine.lookup import resolve
 from motorlearn.engine.scorers.by_person import ByPerson
 from motorlearn.engine.scorers.one_at_a_time import OneAtATime
@@ -59,6 +59,19 @@ def test_lanes_give_what_vmap_does(operations, varies):
     arguments = [Lanes(x) if own else x for x, own in zip(given, varies, strict=True)]
     found = in_every_lane(in_lanes(function, *arguments), 4).array
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
+
+
+def test_lanes_run_the_loops_and_prints_of_a_users_learner(capsys):
+    def function(v, x):
+        jax.debug.print("got {}", x)
+        halved = jax.lax.while_loop(lambda y: y > 1, lambda y: y / 2, x)
+        return jnp.sort(v).at[0].add(halved), jax.lax.cond(x > 2, jnp.sin, jnp.cos, x), 1.0
+
+    given = jnp.float32([[3, 1], [2, 5], [1, 4]]), jnp.float32([1.5, 6])
+    found = lanes_last(function, *given)
+    jax.effects_barrier()
+    assert "got 6" in capsys.readouterr().out
+    jax.tree.map(np.testing.assert_allclose, found, jax.vmap(function, -1, -1)(*given))
 
 
 def people_at_targets():

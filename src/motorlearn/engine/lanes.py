@@ -46,6 +46,13 @@ def in_every_lane(tree: Any, count: int) -> Any:
     return jax.tree.map(lambda x: _spread(x, _shape(x), count), tree, is_leaf=_has_lanes)
 
 
+def lanes_last(function: Callable[..., Any], *arguments: Any) -> Any:
+    """As `jax.vmap(function, -1, -1)`."""
+    count = jax.tree.leaves(arguments)[0].shape[-1]
+    results = in_every_lane(in_lanes(function, *jax.tree.map(Lanes, arguments)), count)
+    return jax.tree.map(lambda lanes: lanes.array, results, is_leaf=_has_lanes)
+
+
 def stored(tree: Any) -> Any:
     """XLA removes an optimisation barrier before it fuses, but cannot see into a call."""
     return jax.tree.map(lambda array: set_xla_metadata(_identity(array), inlineable="false"), tree)
@@ -84,7 +91,7 @@ def _run(program: ClosedJaxpr, inputs: list[_Value], done: dict[Any, Any]) -> li
 
     for equation in jaxpr.eqns:
         name, given = equation.primitive.name, [*map(read, equation.invars)]
-        key, like = (name, *equation.params.items(), *given), equation.outvars[0].aval
+        key = (name, *equation.params.items(), *given)
         if name in CALLS:
             done[key] = _run(equation.params[CALLS[name]], given, done)
         elif name == "optimization_barrier":
@@ -92,6 +99,7 @@ def _run(program: ClosedJaxpr, inputs: list[_Value], done: dict[Any, Any]) -> li
         elif name == "transpose" and equation.params["permutation"] == (1, 0):
             done[key] = [_transposed(*given)]
         elif key not in done:
+            like = equation.outvars[0].aval if equation.outvars else 0.0  # a print has no result
             done[key] = _shortcut(name, given, like) or _step(equation, given, _shape(like))
         known.update(zip(equation.outvars, done[key], strict=True))
     return [*map(read, jaxpr.outvars)]

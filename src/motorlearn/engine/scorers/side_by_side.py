@@ -11,6 +11,7 @@ import numpy as np
 from motorlearn.engine.arrays import GRAIN, TrialArrays
 from motorlearn.engine.compile import Compiled, Wrap
 from motorlearn.engine.filters import NOISE_FREE, Method, filter_for, with_slopes
+from motorlearn.engine.lanes import lanes_last
 from motorlearn.engine.scorers.terms import Terms, in_blocks, quickest, terms_of, with_own_variance
 from motorlearn.engine.simulate import prepare, state_sizes
 from motorlearn.models import Model, Values
@@ -74,7 +75,8 @@ def scoring_kernel(model: Model, method: Method, differences: bool) -> Callable[
             def one(params: Values, belief: Any, now: TrialArrays, prepared: Any) -> Any:
                 return chosen.step(learner, params, belief, now.with_prepared(prepared))
 
-            return jax.vmap(jax.vmap(one), (0, 0, None, 0))(params, belief, now, prepared)
+            variants = jax.vmap(partial(lanes_last, one), (0, 0, None, 0))
+            return variants(params, belief, now, prepared)
 
         return quickest(model, chosen, now, lanes)
 
@@ -91,7 +93,7 @@ def scoring_kernel(model: Model, method: Method, differences: bool) -> Callable[
             belief, pending, total = carry
             return (*terms(belief, *inputs), added(total, pending)), None
 
-        start = jax.vmap(jax.vmap(partial(chosen.start, model)))(params)
+        start = jax.vmap(partial(lanes_last, partial(chosen.start, model)))(params)
         some_trial = jax.tree.map(lambda array: array[0], (people, prepared))
         nothing = jax.tree.map(jnp.zeros_like, terms(start, *some_trial)[1])
         carry = (start, nothing, added((0.0, 0.0), nothing))
@@ -105,11 +107,11 @@ def scoring_kernel(model: Model, method: Method, differences: bool) -> Callable[
         return added(total, pending)
 
     def kernel(wrap: Wrap, values: Any, who: Any, everyone: TrialArrays) -> Any:
-        # Arrays are (trial, variant, lane) from here on; people have no variant axis.
+        # Arrays are (trial, variant, ..., lane) from here on; people have no variant axis.
         params = dict(zip(model.parameter_names, values, strict=True))
         people = jax.tree.map(jnp.transpose, everyone.take(who))
         people = people._replace(observed=tuple(people.observed), measured=tuple(people.measured))
-        prepare_all = jax.vmap(jax.vmap(partial(prepare, model), (0, 1), 1), (0, None), 1)
+        prepare_all = jax.vmap(jax.vmap(partial(prepare, model), (0, 1), -1), (0, None), 1)
         loglik, gram = wrap(summed)(params, people, prepare_all(params, people.trial))
         if chosen is NOISE_FREE:
             count = jnp.array(people.measured).sum(axis=(0, 1))
