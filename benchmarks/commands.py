@@ -53,7 +53,7 @@ SMALL_JOBS = {
     "plan savings --model single-rate --difference rate=0.06 --window early=41:50 --out out": None,
     "league --model two-rate --study ruttle2021 --out out": "league('two-rate', 'ruttle2021')",
     "reproduce kording-2006 --out out": "reproduce('kording-2006')",
-    f"run {STUDY} --data {DATA} --out out": None,
+    f"run {STUDY} --data {DATA}/hewitson2023/original --out out": None,
 }
 LARGE_JOBS = {
     "convert ../million.csv --out out/trials.csv": "convert('../million.csv')",

@@ -275,12 +275,14 @@ def _baseline(trials: pd.DataFrame, column: str, fewest: int = 1) -> pd.Series:
     return level.where(whole.groupby(person).transform("count") >= fewest)
 
 
-def at_trained(trials: pd.DataFrame, trained: np.ndarray) -> np.ndarray:
+def at_trained(
+    trials: pd.DataFrame, trained: np.ndarray, among: np.ndarray | slice = np.s_[:]
+) -> np.ndarray:
     """True for the trials at these targets; or at the nearest ones, if only such were measured."""
-    target = trials["target"].to_numpy()
+    target = trials["target"].to_numpy()[among]
     is_trained = np.isin(target, trained)
     if is_trained.all() or not len(trained):
         return is_trained
     apart = np.abs(from_nearest(target, trained))
-    least = apart[trials[[*MEASURED]].notna().any(axis=1).to_numpy()].min(initial=np.inf)
+    least = apart[trials[[*MEASURED]].notna().any(axis=1).to_numpy()[among]].min(initial=np.inf)
     return apart < least + 1 if 0 < least <= NEAR else is_trained

@@ -137,7 +137,7 @@ def _around_exposures(
     for number in range(1, exposure.max() + 1):
         within = exposure == number
         trained = np.unique(target[within & is_driven])
-        own, whole = rows[within][at_trained(trials[within], trained)], cycle_length or len(trained)
+        own, whole = rows[within][at_trained(trials, trained, within)], cycle_length or len(trained)
         early, late = (min(whole * -(-n // whole), -(-len(own) // 2)) for n in (EARLY, LATE))
         yield (number, 0, "early {}"), own[:early]
         yield (number, 1, "late {}"), own[-late:]
@@ -146,7 +146,7 @@ def _around_exposures(
         yield (number, 2, "late {} at untrained targets"), beside
         start, size = np.flatnonzero(within)[-1] + 1, max(WINDOW, len(trained))
         stop = start + np.logical_and.accumulate((is_over & ~is_apart)[start:]).sum()
-        after = rows[start:stop][at_trained(trials.iloc[start:stop], trained)]
+        after = rows[start:stop][at_trained(trials, trained, slice(start, stop))]
         # A probe or two are among the exposure's own, unless they end a visit at a trained target.
         ends_visit = stop == len(rows) or is_apart[stop]
         if len(after) >= size or (ends_visit and np.isin(target[after - rows[0]], trained).all()):

@@ -38,6 +38,9 @@ ALIKE = 0.8
 MOST_TARGETS, FEWEST_VISITS, SECTOR = 72, 4, 15
 
 _MIXED, _PROBE = 2.0, 3.0
+# All that decides a person's phases, besides the sign of the drive.
+OF_PHASES = ["feedback", "direction", "teaches", "is_mixed", "after_break"]
+OF_PHASES += ["stated", "later_baseline", "called_catch"]
 
 
 def phased(table: pd.DataFrame) -> pd.DataFrame:
@@ -79,10 +82,20 @@ def phased(table: pd.DataFrame) -> pd.DataFrame:
     has_feedback = (trials["feedback"] == "normal") | is_taught_by_reward(table)
     trials["teaches"] = has_feedback | (trials["direction"] != 0)
     trials = _with_random_stretches(trials)
-    found = [find_phases(rows) for _, rows in trials.groupby("subject", sort=False)]
+    found = _phases_of_each(trials)
     trials["phase"], trials["kind"], trials["catch"] = map(np.concatenate, zip(*found, strict=True))
     trials = _with_controls(trials)
     return trials.assign(lasts=_lasts(trials))
+
+
+def _phases_of_each(trials: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """People who share a schedule share its phases, which are found once."""
+    schedule = trials[OF_PHASES].assign(drive=np.sign(trials["drive"]))
+    hashes = pd.util.hash_pandas_object(schedule, index=False).to_numpy()
+    people = trials.groupby("subject", sort=False).indices
+    rows = {hashes[own].tobytes(): own for own in people.values()}
+    found = {key: find_phases(schedule.iloc[own]) for key, own in rows.items()}
+    return [found[hashes[people[name]].tobytes()] for name in trials["subject"].unique()]
 
 
 def _is_sham(trials: pd.DataFrame) -> pd.Series:
