@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.util import find_spec
 
@@ -18,9 +18,14 @@ FLAGS = {
     "ranges": "range",
     "windows": "window",
 }
-OPPOSITES = {"channels_only": "--every-trial", "mean": "--each-person"}
+OPPOSITES = {
+    "channels_only": "--every-trial",
+    "mean": "--each-person",
+    "corrections": "--no-corrections",
+}
 _in_command = False
 _section = ""  # of a study file, while that step runs
+_labels: Mapping[str, str] = {}  # of the page's controls, by keyword
 
 
 class InputError(ValueError):
@@ -36,6 +41,8 @@ def option(keyword: str, value: object = None, of: str = "") -> str:
 
     `of` names the function that takes the keyword, if that is not the one that was called.
     """
+    if keyword in _labels:
+        return f"“{_labels[keyword]}”"
     if _section:
         setting = "" if value is None else f" = {json.dumps(value, default=str)}"
         return f"`{keyword}{setting}` under [{of or _section}]"
@@ -69,6 +76,17 @@ def naming_keys(section: str) -> Iterator[None]:
         yield
     finally:
         _section = ""
+
+
+@contextmanager
+def naming_controls(labels: Mapping[str, str]) -> Iterator[None]:
+    """Let `option` give the labels on the page, while that is served."""
+    global _labels
+    _labels = labels
+    try:
+        yield
+    finally:
+        _labels = {}
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:

@@ -32,6 +32,8 @@ def measure(
     report: Annotated[
         Path | None, Option(metavar="DIR", help="Also draw the trajectories, in this folder.")
     ] = None,
+    corrections: options.Corrections = None,
+    no_corrections: options.NoCorrections = False,
 ) -> None:
     """Measure reaches or saccades from raw samples, and write a row per trial."""
     from motorlearn.measures.result import describe
@@ -39,6 +41,7 @@ def measure(
 
     inputs = [path for path in (*samples, mapping, schedule) if path]
     check_file(out, inputs)
+    keywords["corrections"] = options.corrections(corrections, no_corrections)
     if report is None:
         table, page = motorlearn.measure(samples, mapping, schedule=schedule, **keywords), None
     else:

@@ -91,3 +91,21 @@ PARSERS: dict[str, Callable[[str, Any], Any]] = {
     "NAME=COLUMN": _columns,
     "NAME=TRIALS": _windows,
 }
+
+
+Corrections = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="Marks from `motorlearn open`. [default: corrections.csv, if it is beside the data]",
+    ),
+]
+NoCorrections = Annotated[
+    bool, Option("--no-corrections", help="Do without the marks from `motorlearn open`.")
+]
+
+
+def corrections(file: Path | None, without: bool) -> Path | bool:
+    if file and without:
+        raise InputError("Give either --corrections or --no-corrections.")
+    return file or not without

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import motorlearn
+from motorlearn.cli import options
 from motorlearn.cli.keywords import Command, replacing
 
 # `motorlearn.read` with the user's options filled in.
@@ -37,6 +38,8 @@ def _reader(
             'moving median of 5", "lost > 20%" or "subject == s3". Repeat it for more.',
         ),
     ] = None,
+    corrections: options.Corrections = None,
+    no_corrections: options.NoCorrections = False,
     subtract_baseline: Annotated[
         str | None,
         Option(
@@ -65,7 +68,9 @@ def _reader(
     ] = None,
 ) -> Read:
     """Its parameters are those keywords of `read` that are options."""
-    return functools.partial(motorlearn.read, **locals())
+    given = locals()
+    given["corrections"] = options.corrections(corrections, given.pop("no_corrections"))
+    return functools.partial(motorlearn.read, **given)
 
 
 def reads_tables(command: Command) -> Command:

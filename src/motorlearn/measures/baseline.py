@@ -9,6 +9,7 @@ import pandas as pd
 
 from motorlearn.errors import listing
 from motorlearn.trials import drive
+from motorlearn.trials.exclusions.marks import is_by_eye
 from motorlearn.trials.prepare.outliers import wild_reaches
 from motorlearn.trials.saccade_baseline import in_baseline
 from motorlearn.trials.table import target_of
@@ -27,8 +28,9 @@ def from_own_baseline(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     seen = steps.where(steps.abs() >= SMALLEST_STEP, 0.0).groupby(subject).shift(fill_value=0.0)
     trials_since = (seen != 0).groupby(subject).cummax().groupby(subject).cumsum()
 
-    wild = wild_reaches(table.assign(**conditions, excluded=False))
-    response = table["response"].mask(wild)
+    by_eye = is_by_eye(table)
+    wild = wild_reaches(table.assign(**conditions, excluded=by_eye))
+    response = table["response"].mask(wild | by_eye)
     labels = table.reindex(columns=["phase", "block"]).astype("str").fillna("")
     phase = labels["phase"] + labels["block"]
     before = response.where(in_baseline(subject, trials_since > 0, phase))

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from motorlearn.trials.exclusions.marks import is_by_eye
 from motorlearn.trials.table import target_of
 
 # What has been learned follows from earlier perturbations, over about so many trials.
@@ -36,7 +37,8 @@ def uses_displacement(table: pd.DataFrame, channel: pd.Series) -> pd.Series:
 def response_from_displacement(table: pd.DataFrame, free: pd.Series) -> pd.Series:
     """Empty off the `free` trials, and for a subject's target whose slope is uncertain."""
     displacement, slope = table["displacement"].to_numpy(), np.full(len(table), np.nan)
-    for rows, design in _designs(table, free & table["displacement"].notna(), free):
+    usable = free & table["displacement"].notna() & ~is_by_eye(table)
+    for rows, design in _designs(table, usable, free):
         slope[rows] = _slope(design, displacement[rows])
     return table["perturbation"] - displacement / slope
 

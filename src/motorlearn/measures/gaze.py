@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from motorlearn.errors import InputError, listing, option
+from motorlearn.measures.by_eye import Looking
 from motorlearn.measures.detection import LONGEST_INTERVAL
 from motorlearn.measures.eye_trial import EyeTrial, Shown
-from motorlearn.measures.reaches import PATHS_A_SUBJECT
 from motorlearn.measures.recordings import Recordings, carried_columns, trials_of_samples
 from motorlearn.measures.saccades import (
     SMALLEST_STEP,
@@ -48,7 +48,7 @@ def moves_like_an_eye(found: Recordings) -> bool:
 
 
 def measure_gaze(
-    cells: Cells, y_axis: str | None, keep_paths: bool
+    cells: Cells, y_axis: str | None, looking: Looking
 ) -> tuple[pd.DataFrame, list[pd.DataFrame], list[str]]:
     """A row per trial, the paths of each subject's first trials for drawing, and notes."""
     _check_header(cells)
@@ -67,9 +67,7 @@ def measure_gaze(
     for subject, own in known.groupby("subject", sort=False):
         numbered = [(number, trials[row]) for row, number in own["trial"].items()]
         place = f"{cells.source}, subject '{subject}'"
-        table, drawn, remarks = measure_trials(
-            numbered, subject, place, PATHS_A_SUBJECT * keep_paths
-        )
+        table, drawn, remarks = measure_trials(numbered, subject, place, looking)
         table = table.set_axis(own.index)
         # A trial's clock may start again, which the times of the target's steps would hide.
         table["first_time"] = [trial.samples()[0].min(initial=np.inf) for _, trial in numbered]

@@ -22,6 +22,7 @@ class Landmarks(NamedTuple):
     from_rest: np.ndarray  # False if the recording began after the movement did
     to_rest: np.ndarray  # False if it ended before the movement did
     problem: np.ndarray
+    moved: np.ndarray  # the onset that was set by eye, between samples; NaN without one
 
 
 def first_where(holds: np.ndarray, otherwise: Any) -> np.ndarray:
@@ -43,17 +44,23 @@ def between(tracks: Tracks, first: Any, last: Any) -> np.ndarray:
 
 
 def find(
-    tracks: Tracks, target: np.ndarray, home: np.ndarray, settings: MeasureSettings
+    tracks: Tracks,
+    target: np.ndarray,
+    home: np.ndarray,
+    moved: np.ndarray,
+    settings: MeasureSettings,
 ) -> Landmarks:
     """The reach is the first excursion from home to over half of the farthest distance.
 
-    `target` is a unit vector. Where `home` is NaN, it is the trial's first position.
+    `target` is a unit vector. Where `home` is NaN, it is the trial's first position. Where
+    the onset was `moved`, the reach is looked for from there on.
     """
     last, speed = tracks.last, np.abs(tracks.velocity)
-    away = np.abs(tracks.position - np.where(np.isnan(home), tracks.position[:, 0], home)[:, None])
-    real = between(tracks, 0, last)
+    is_moved, first = ~np.isnan(moved), np.minimum(np.nan_to_num(moved).astype(int), last)
+    origin = np.where(np.isnan(home), at(tracks.position, first), home)
+    away, real = np.abs(tracks.position - origin[:, None]), between(tracks, first, last)
     nearest, farthest = np.where(real, away, np.inf).min(axis=1), (away * real).max(axis=1)
-    at_home = first_where(away <= (0.75 * nearest + 0.25 * farthest)[:, None], 0)
+    at_home = first_where((away <= (0.75 * nearest + 0.25 * farthest)[:, None]) & real, first)
     extent = (away * between(tracks, at_home, last)).max(axis=1)
     half = away > extent[:, None] / 2
     out = first_where(half & between(tracks, at_home, last), last)
@@ -78,10 +85,11 @@ def find(
 
     # After a hesitation on the way out, the start is still where the hand left home.
     settled = np.minimum(onset, last_where(still & between(tracks, 0, left), onset))
+    settled = np.where(is_moved, first, settled)
     resting = between(tracks, settled - int(REST / tracks.interval), settled)
     resting &= still | (tracks.steps == settled[:, None])
     start = (tracks.position * resting).sum(axis=1) / resting.sum(axis=1)
-    from_rest = before.any(axis=1) | (onset > 0)
+    from_rest = before.any(axis=1) | (onset > 0) | is_moved
     moving = between(tracks, settled, end)
     began_fast = ~from_rest & np.isnan(home) & (speed[:, 0] > 0.5 * at(speed, top))
     problems = {
@@ -93,7 +101,7 @@ def find(
     }
     problem = np.select(list(problems.values()), list(problems), "")
     to_rest = after.any(axis=1) | returns
-    return Landmarks(start, settled, peak, end, extent, from_rest, to_rest, problem)
+    return Landmarks(start, settled, peak, end, extent, from_rest, to_rest, problem, moved)
 
 
 def last_departure(tracks: Tracks, target: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from motorlearn.errors import InputError, listing, option
 from motorlearn.measures.baseline import from_own_baseline
+from motorlearn.measures.by_eye import Looking, with_corrections
 from motorlearn.measures.conditions import with_targets
 from motorlearn.measures.gaze import (
     AS_GAZE,
@@ -40,6 +41,7 @@ from motorlearn.trials import (
     read,
     subject_names,
 )
+from motorlearn.trials.exclusions.corrections import Corrections, marks_for
 from motorlearn.trials.io.mapping import as_written
 from motorlearn.trials.io.samples import sample_tables
 
@@ -54,6 +56,7 @@ def measure(
     mapping: MappingSource = None,
     *,
     schedule: Source | None = None,
+    corrections: Corrections = True,
     **settings: Any,
 ) -> pd.DataFrame:
     """Measure each trial from its raw samples.
@@ -67,13 +70,15 @@ def measure(
             target_y` in seconds and degrees or pixels, or EyeLink ASC files.
         mapping: How other columns and units become these.
         schedule: A trial table to join by subject and trial. One subject's serves everyone.
+        corrections: What was excluded or moved by eye in `motorlearn open`, as in `read`.
         **settings: Those of `MeasureSettings`.
 
     Returns:
         A row per trial. One that cannot be measured is `excluded`, with its `exclusion_reason`.
         `attrs["notes"]` says what was inferred.
     """
-    return _measured(samples, mapping, schedule, MeasureSettings(**settings), keep_paths=False)[0]
+    looking = Looking("none", marks_for(corrections, _files_of(samples)))
+    return _measured(samples, mapping, schedule, MeasureSettings(**settings), looking)[0]
 
 
 @takes(MeasureSettings)
@@ -82,14 +87,24 @@ def trajectories(
     mapping: MappingSource = None,
     *,
     schedule: Source | None = None,
+    corrections: Corrections = True,
+    every_trial: bool = False,
     **settings: Any,
 ) -> Trajectories:
-    """Like `measure`, and keep some paths: `save` draws them with the points that were chosen."""
-    table, paths = _measured(
-        samples, mapping, schedule, MeasureSettings(**settings), keep_paths=True
-    )
+    """Like `measure`, and keep some paths: `save` draws them with the points that were chosen.
+
+    With `every_trial`, all paths are kept, and each trial has the `fingerprint` that a mark needs.
+    """
+    looking = Looking("all" if every_trial else "some", marks_for(corrections, _files_of(samples)))
+    table, paths = _measured(samples, mapping, schedule, MeasureSettings(**settings), looking)
     drawn = pd.concat(paths, ignore_index=True) if paths else pd.DataFrame(columns=PATH_COLUMNS)
     return Trajectories(Run.on(table, "measure", {}), table, drawn)
+
+
+def _files_of(samples: Source) -> list[str]:
+    if isinstance(samples, pd.DataFrame):
+        return []
+    return expand([samples] if isinstance(samples, str | os.PathLike) else samples)
 
 
 def _measured(
@@ -97,14 +112,14 @@ def _measured(
     mapping: MappingSource,
     schedule: Source | None,
     settings: MeasureSettings,
-    keep_paths: bool,
+    looking: Looking,
 ) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
     planned = None if schedule is None else read(schedule, needs_response=False)
     sources: list[tuple[Any, str | None]]
     if isinstance(samples, pd.DataFrame):
         sources, earlier = [(samples, None)], samples.attrs
     else:
-        files = expand([samples] if isinstance(samples, str | os.PathLike) else samples)
+        files = _files_of(samples)
         sources, earlier = list(zip(files, subject_names(files), strict=True)), {"files": files}
 
     stamps = stamps_of(source for source, _ in sources if isinstance(source, str))
@@ -115,10 +130,10 @@ def _measured(
 
     def each() -> Iterator[tuple[str, Measured]]:
         for file, subject in of_eyelink:
-            yield file, _of_eyelink(file, subject, mapping, settings, keep_paths)
+            yield file, _of_eyelink(file, subject, mapping, settings, looking)
         for cells in sample_tables(tables, load_mapping(mapping), (*COLUMNS, *GAZE_COLUMNS)):
             read_too.extend(cells.files)
-            yield cells.source, _of_samples(with_targets(cells, planned), settings, keep_paths)
+            yield cells.source, _of_samples(with_targets(cells, planned), settings, looking)
             del cells  # before the next file is read
 
     for name, (part, drawn, remarks) in each():
@@ -127,7 +142,7 @@ def _measured(
         paths.append(drawn)
         notes += remarks
     count_through_sessions(parts, paths)
-    table, remarks = _with_responses(parts, names, planned, settings)
+    table, remarks = _with_responses(parts, names, planned, settings, looking)
     table, of_onsets = finished(table, settings)
 
     joined = [] if planned is None else planned.attrs["files"]
@@ -136,11 +151,14 @@ def _measured(
         "schedule": ["a table in memory"] if isinstance(schedule, pd.DataFrame) else joined,
     }
     given |= {"trackers": read_too} if read_too else {}
+    marked_in = looking.marks["file"].unique().tolist()
+    given |= {"corrections": marked_in} if marked_in else {}
     options = {"measure": asdict(settings), "measured_with": given}
     record = {
         "source": f"the measures of {listing(names, 3)}",
         "files": as_read(
-            [*earlier.get("files", []), *read_too, *mapping_files(mapping), *joined], stamps
+            [*earlier.get("files", []), *read_too, *mapping_files(mapping), *joined, *marked_in],
+            stamps,
         ),
         "notes": list(dict.fromkeys(notes + remarks + of_onsets)),
     }
@@ -153,21 +171,21 @@ def _of_eyelink(
     subject: str | None,
     mapping: MappingSource,
     settings: MeasureSettings,
-    keep_paths: bool,
+    looking: Looking,
 ) -> Measured:
     if mapping is not None or settings.are_for_reaches or settings.y_axis == "up":
         raise InputError(
             "EyeLink files are measured on their own, with y pointing down. "
             "Leave out the mapping and the settings for reaches."
         )
-    return measure_eyelink(file, subject or "1", keep_paths)
+    return measure_eyelink(file, subject or "1", looking)
 
 
-def _of_samples(cells: Cells, settings: MeasureSettings, keep_paths: bool) -> Measured:
+def _of_samples(cells: Cells, settings: MeasureSettings, looking: Looking) -> Measured:
     if holds_gaze(cells):
         if settings.are_for_reaches:
             raise InputError(f"{cells.source} holds gaze. Leave out the settings for reaches.")
-        return measure_gaze(cells, settings.y_axis, keep_paths)
+        return measure_gaze(cells, settings.y_axis, looking)
     if settings.y_axis:
         raise InputError(
             f"{cells.source} would be measured as reaches, and {option('y_axis')} is for gaze. "
@@ -177,7 +195,7 @@ def _of_samples(cells: Cells, settings: MeasureSettings, keep_paths: bool) -> Me
     try:
         found = recordings(cells)
         may_be_gaze = moves_like_an_eye(found)
-        table, paths, notes = measure_reaches(found, settings, keep_paths)
+        table, paths, notes = measure_reaches(found, settings, looking)
     except InputError as mistake:
         if not may_be_gaze:
             raise
@@ -194,10 +212,14 @@ def _with_responses(
     names: list[str],
     planned: pd.DataFrame | None,
     settings: MeasureSettings,
+    looking: Looking,
 ) -> tuple[pd.DataFrame, list[str]]:
+    def joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
+        return with_corrections(together(parts, names, planned), looking, listing(names, 3))
+
     of_hands = ["extent" in part and "hand_angle" in part for part in parts]
     if all(of_hands):
-        return with_reach_outcomes(together(parts, names, planned), listing(names, 3), settings)
+        return with_reach_outcomes(joined(parts), listing(names, 3), settings)
     if any(of_hands):
         raise InputError(
             f"{names[of_hands.index(False)]} holds saccades, and {names[of_hands.index(True)]} "
@@ -205,7 +227,7 @@ def _with_responses(
         )
     # The lab's own schedule knows the conditions better than pixels do.
     known = [] if planned is None else planned.columns.intersection(["perturbation", "target"])
-    return from_own_baseline(together([part.drop(columns=known) for part in parts], names, planned))
+    return from_own_baseline(joined([part.drop(columns=known) for part in parts]))
 
 
 def _is_eyelink(source: Any) -> bool:

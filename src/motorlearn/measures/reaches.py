@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from motorlearn.errors import InputError, option
+from motorlearn.measures.by_eye import FINGERPRINT, MOVED_TO, Looking, refuse_outside
 from motorlearn.measures.landmarks import (
     SHORTEST_REACH,
     Landmarks,
@@ -17,6 +18,7 @@ from motorlearn.measures.landmarks import (
 from motorlearn.measures.recordings import Recordings
 from motorlearn.measures.settings import USUAL_CUTOFF, MeasureSettings
 from motorlearn.measures.smoothing import Tracks, highest_cutoff, sampling, sharper_velocity, tracks
+from motorlearn.trials.exclusions.corrections import fingerprint
 
 KINEMATIC = ["hand_angle", "distance_angle", "end_angle", "reaction_time", "duration"]
 KINEMATIC += ["peak_speed", "peak_velocity_to_target", "path_length", "extent"]
@@ -35,7 +37,7 @@ POINTS_A_PATH = 150
 
 
 def measure_reaches(
-    found: Recordings, settings: MeasureSettings, keep_paths: bool
+    found: Recordings, settings: MeasureSettings, looking: Looking
 ) -> tuple[pd.DataFrame, list[pd.DataFrame], list[str]]:
     """A row per trial, the paths of some trials for drawing, and notes."""
     timing = sampling(found)
@@ -44,10 +46,15 @@ def measure_reaches(
     home, notes = _homes(found, usable, targets, settings)
     parts = []
     paths: list[pd.DataFrame] = []
-    drawn = _to_draw(found.trials) & keep_paths
+    drawn, room = _to_draw(found.trials) | (looking.paths == "all"), looking.most(PATHS_IN_ALL)
+    prints = _fingerprints(found) if looking.needs_fingerprints else [""] * len(targets)
+    by_eye = np.array([*map(looking.onset, found.trials["subject"], prints)])
+    refuse_outside(by_eye, timing["span"].to_numpy(), found.trials, found.source)
     for batch in tracks(found, usable, settings.path_cutoff):
         target = targets[batch.trials]
-        marks = find(batch, target, home[batch.trials], settings)
+        marks = find(
+            batch, target, home[batch.trials], by_eye[batch.trials] / batch.interval, settings
+        )
         if "start_x" in found.trials:
             given = home[batch.trials]
             marks = marks._replace(start=np.where(np.isnan(given), marks.start, given))
@@ -55,9 +62,9 @@ def measure_reaches(
         moved = part["reaction_time"]  # still counted from the first sample
         part["onset_time"] = np.where(np.isnan(moved), marks.onset * batch.interval, moved)
         parts.append(pd.DataFrame(part, index=batch.trials).assign(problem=marks.problem))
-        shown = drawn[batch.trials] | ((marks.problem != "") & keep_paths)
-        rows = np.flatnonzero(shown)[: PATHS_IN_ALL - len(paths)].tolist()
-        paths += [_path(found, batch, marks, row) for row in rows]
+        if len(rows := np.flatnonzero(drawn[batch.trials] | (marks.problem != ""))[:room]):
+            paths.append(_paths(found, batch, marks, rows))
+            room -= len(rows)
 
     columns = KINEMATIC + (FORCES if found.force is not None else [])
     table = pd.concat(parts) if parts else pd.DataFrame(columns=[*columns, "onset_time", "problem"])
@@ -74,6 +81,7 @@ def measure_reaches(
             f"The time stamps give {1 / usable['interval'].median():.0f} samples a second."
         )
     table = table.assign(first_time=timing["first"], onset_time=onset, problem=problem)
+    table = table.assign(**{FINGERPRINT: prints, MOVED_TO: by_eye})
     known = found.trials.drop(columns=table.columns, errors="ignore")
     return known.join(table), paths, found.notes + notes
 
@@ -90,6 +98,7 @@ def _kinematics(
     strides = np.abs(np.diff(path, prepend=0)) * between(batch, marks.onset + 1, marks.end)
     speed = np.abs(velocity)
     onset, end = _crossings(speed, moving, marks, settings.threshold)
+    onset = np.where(np.isnan(marks.moved), onset, marks.moved)
     return {
         "hand_angle": np.angle(at_peak, deg=True),
         "distance_angle": _angle_at_distance(path, moving, settings.distance),
@@ -223,22 +232,25 @@ def _to_draw(trials: pd.DataFrame) -> np.ndarray:
     return _spread_over(trials["subject"], most)
 
 
-def _path(found: Recordings, batch: Tracks, marks: Landmarks, row: int) -> pd.DataFrame:
-    points = {int(marks.onset[row]): "onset", round(marks.peak[row]): "peak"}
-    points = {int(marks.end[row]): "end", **points}
-    last = batch.last[row]
-    steps = np.union1d(np.arange(0, last + 1, last // POINTS_A_PATH + 1), list(points))
-    trial = batch.trials[row]
-    return pd.DataFrame(
-        {
-            "subject": found.trials["subject"].iloc[trial],
-            "trial": found.trials["trial"].iloc[trial],
-            "time": steps * batch.interval,
-            "x": batch.position[row, steps].real,
-            "y": batch.position[row, steps].imag,
-            "speed": np.abs(batch.velocity[row, steps]),
-            "point": [points.get(step, "") for step in steps],
-        }
+def _fingerprints(found: Recordings) -> list[str]:
+    """Of the samples alone, so that no setting and no moved onset changes them."""
+    each = zip(found.trials["trial"], np.split(found.position, found.bounds[1:-1]), strict=True)
+    return [fingerprint([trial, abs(z.real).sum(), abs(z.imag).sum()]) for trial, z in each]
+
+
+def _paths(found: Recordings, batch: Tracks, marks: Landmarks, rows: np.ndarray) -> pd.DataFrame:
+    last = batch.last[rows, None]
+    points = {"peak": marks.peak.round(), "onset": marks.onset, "end": marks.end}
+    point = np.select([batch.steps == at[rows, None] for at in points.values()], [1, 2, 3])
+    is_drawn = (batch.steps % (last // POINTS_A_PATH + 1) == 0) & (batch.steps <= last)
+    which, steps = np.nonzero(is_drawn | (point > 0))
+    row, trials = rows[which], found.trials[["subject", "trial"]].iloc[batch.trials[rows[which]]]
+    return trials.reset_index(drop=True).assign(
+        time=steps * batch.interval,
+        x=batch.position[row, steps].real,
+        y=batch.position[row, steps].imag,
+        speed=np.abs(batch.velocity[row, steps]),
+        point=pd.array(["", *points], dtype="str").take(point[which, steps]),
     )
 
 

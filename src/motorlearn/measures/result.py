@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from motorlearn.result import Result
+from motorlearn.trials.exclusions.counts import describe_onsets
 from motorlearn.words import counted
 
 SUMMARISED = ["hand_angle", "peak_speed", "duration", "adaptation", "gain", "latency"]
@@ -35,6 +36,7 @@ def describe(measures: pd.DataFrame) -> list[str]:
     people = counted(measures["subject"].nunique(), "subject")
     return [
         f"{counted(len(measures), 'trial')} of {people}, of which {len(reasons):,} excluded.",
+        *describe_onsets(measures),
         *(f"{counted(n, 'trial')} excluded: {why}." for why, n in reasons.value_counts().items()),
     ]
 

@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 
 from motorlearn.errors import InputError
+from motorlearn.measures.by_eye import FINGERPRINT, MOVED_TO, Looking, refuse_outside
 from motorlearn.measures.detection import SHORTEST_FIXATION, with_saccades
 from motorlearn.measures.eye_trial import EyeTrial, Saccade, Shown
 from motorlearn.measures.eyelink import eye_trials
 from motorlearn.measures.reaches import PATHS_A_SUBJECT
+from motorlearn.trials.exclusions.corrections import fingerprint
 from motorlearn.trials.names import TRIAL_COLUMNS, key
 
 MEASURES = ["target", "perturbation", "response", "feedback", "gain", "latency", "duration"]
-MEASURES += ["first_time", "onset_time", "problem"]
+MEASURES += ["first_time", "onset_time", "problem", FINGERPRINT, MOVED_TO]
 # Before it is known along which axis the targets step: the second step, and the landing's miss.
 SIDEWAYS = ["step_across", "across"]
 SMALLEST_PRIMARY = 0.3  # of the target's step
@@ -33,7 +35,7 @@ LEFT_EYE = "Where both eyes were tracked, the left was measured."
 
 
 def measure_eyelink(
-    file: str, subject: str, keep_paths: bool
+    file: str, subject: str, looking: Looking
 ) -> tuple[pd.DataFrame, list[pd.DataFrame], list[str]]:
     """A row per trial, the paths of the first trials for drawing, and notes."""
     variables, has_both_eyes = {}, False
@@ -46,10 +48,10 @@ def measure_eyelink(
             yield number, trial
 
     # One eye serves for the whole file, since each has its own error of calibration.
-    most_paths, of_eye = PATHS_A_SUBJECT * keep_paths, LEFT_EYE
-    table, paths, notes = measure_trials(numbered("L"), subject, file, most_paths)
+    of_eye = LEFT_EYE
+    table, paths, notes = measure_trials(numbered("L"), subject, file, looking)
     if has_both_eyes and (lost := table["gain"].isna().mean()) > BETTER_EYE:
-        right = measure_trials(numbered("R"), subject, file, most_paths)
+        right = measure_trials(numbered("R"), subject, file, looking)
         if right[0]["gain"].isna().mean() < lost - BETTER_EYE:
             table, paths, notes = right
             of_eye = f"{file}: the right eye was measured, since the left gives fewer saccades."
@@ -66,16 +68,24 @@ def measure_eyelink(
 
 
 def measure_trials(
-    trials: Iterable[tuple[int, EyeTrial]], subject: str, place: str, most_paths: int
+    trials: Iterable[tuple[int, EyeTrial]], subject: str, place: str, looking: Looking
 ) -> tuple[pd.DataFrame, list[pd.DataFrame], list[str]]:
     """One subject's numbered trials, measured both along and across the saccade."""
     rows, from_samples = [], False
     paths: list[pd.DataFrame] = []
     for number, trial in trials:
-        row, primary = _measured(trial)
-        rows.append({"subject": subject, "trial": number, **row})
+        known = {"subject": subject, "trial": number}
+        own = _fingerprint(number, trial) if looking.needs_fingerprints else ""
+        if not np.isnan(onset := looking.onset(subject, own)):
+            span = np.ptp(trial.gaze()[0]) if len(trial.gaze()[0]) else 0.0
+            refuse_outside(np.array([onset]), np.array([span]), pd.DataFrame([known]), place)
+        row, primary = _measured(trial, onset)
+        rows.append({**known, **row, FINGERPRINT: own, MOVED_TO: onset})
         from_samples |= not trial.has_events
-        if primary and len(paths) < most_paths and (path := _path(trial, primary)) is not None:
+        is_drawn = (primary or looking.paths == "all") and len(paths) < looking.most(
+            PATHS_A_SUBJECT
+        )
+        if is_drawn and (path := _path(trial, primary)) is not None:
             paths.append(path.assign(subject=subject, trial=number))
     table = pd.DataFrame(rows).reindex(columns=["subject", "trial", *MEASURES, *SIDEWAYS])
     return table, paths, _checked(table, place) if from_samples else []
@@ -157,7 +167,28 @@ def _target_of(trial: EyeTrial) -> tuple[complex, Shown | None, list[Shown]]:
     return visible[0].position, cue, [s for s in trial.targets if s.name not in bystanders]
 
 
-def _measured(trial: EyeTrial) -> tuple[dict[str, Any], Saccade | None]:
+def _fingerprint(number: int, trial: EyeTrial) -> str:
+    """A tracker's clock tells its trials apart, and saves parsing their samples."""
+    if trial.has_events:
+        return fingerprint([number, *(shown.time % 100 for shown in trial.targets)])
+    return fingerprint([number, np.nansum(np.abs(trial.samples()[1]))])
+
+
+def _primary(trial: EyeTrial, cue: Shown, step: complex, moved: float) -> Saccade | None:
+    """The first large saccade that ends after the target's step, or after the `moved` onset."""
+    after = cue.time
+    if not np.isnan(moved):
+        time, gaze = trial.gaze()
+        after = time[0] + moved
+    later = [saccade for saccade in trial.saccades if saccade.end > after]
+    small = SMALLEST_PRIMARY * abs(step)
+    primary = next((s for s in later if not abs(s.landing - s.start) < small), None)
+    if primary is None or np.isnan(moved):
+        return primary
+    return primary._replace(onset=after, start=complex(np.interp(after, time, gaze)))
+
+
+def _measured(trial: EyeTrial, moved: float) -> tuple[dict[str, Any], Saccade | None]:
     fixation, cue, targets = _target_of(trial)
     if cue is None:
         several = len({shown.position for shown in trial.targets if shown.visible}) > 1
@@ -166,9 +197,7 @@ def _measured(trial: EyeTrial) -> tuple[dict[str, Any], Saccade | None]:
     step = cue.position - fixation
     if not trial.has_events:
         trial = with_saccades(trial, cue.time, fixation, abs(step))
-    later = [saccade for saccade in trial.saccades if saccade.end > cue.time]
-    small = SMALLEST_PRIMARY * abs(step)
-    primary = next((s for s in later if not abs(s.landing - s.start) < small), None)
+    primary = _primary(trial, cue, step, moved)
 
     # Where only the tracker failed, the person will have made the saccade and seen the target.
     landed = primary.end if primary else cue.time + USUAL_LANDING if trial.problem else np.inf
@@ -226,15 +255,16 @@ def _problem(trial: EyeTrial, primary: Saccade | None, cue: Shown, fixation: com
     return ""
 
 
-def _path(trial: EyeTrial, primary: Saccade) -> pd.DataFrame | None:
+def _path(trial: EyeTrial, primary: Saccade | None) -> pd.DataFrame | None:
     time, gaze = trial.gaze()
     if len(time) < 3:
         return None
     stride = max(1, round(DRAWN_INTERVAL / np.median(np.diff(time))))
-    onset, end = (np.abs(time - moment).argmin() for moment in (primary.onset, primary.end))
-    drawn = np.union1d(np.arange(0, len(time), stride), [onset, end])
+    moments = {"onset": primary.onset, "end": primary.end} if primary else {}
+    points = {np.abs(time - moment).argmin(): name for name, moment in reversed(moments.items())}
+    drawn = np.union1d(np.arange(0, len(time), stride), np.array([*points], dtype=int))
     before, after = (drawn - stride).clip(min=0), (drawn + stride).clip(max=len(time) - 1)
     path = {"time": time[drawn] - time[0], "x": gaze[drawn].real, "y": gaze[drawn].imag}
     path["speed"] = np.abs(gaze[after] - gaze[before]) / (time[after] - time[before])
-    path["point"] = np.select([drawn == onset, drawn == end], ["onset", "end"], "")
+    path["point"] = [points.get(step, "") for step in drawn]
     return pd.DataFrame(path)

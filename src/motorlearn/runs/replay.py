@@ -33,7 +33,15 @@ ON_SCHEDULES, SIMULATIONS = ("recover", "plan", "export"), {"simulate", "reach",
 OBJECTS = ("model", "models", "studies", "arm", "robot", "mapping", "join_schedule")
 READING = [*inspect.signature(read).parameters.keys() - {"keep_outliers"}]
 # What a table has been through for good, once it is saved.
-EARLIER_STEPS = ("schedule", "simulation", "measure", "measured_with", "mapping", "join_schedule")
+EARLIER_STEPS = (
+    "schedule",
+    "simulation",
+    "measure",
+    "measured_with",
+    "mapping",
+    "join_schedule",
+    "corrections",
+)
 
 
 def changed_in_python(saved: SavedRun) -> InputError:
@@ -60,7 +68,8 @@ class Replay:
         options = self.saved.run.options
         if self.saved.run.command == "run":
             reading = options["read"]
-            return [n for n in self.found if n in (*reading["files"], *_joined(reading))]
+            named = (*reading["files"], *_joined(reading), *_marked_in(reading))
+            return [name for name in self.found if name in named]
         # An older record of `measure` lacks the rules of its mapping.
         lacks_rules = "measure" in options and "measured_with" not in options
         design = options.get("schedule", {}).get("design")
@@ -76,7 +85,7 @@ class Replay:
         options, measured = self.saved.run.options, self.saved.run.options.get("measured_with", {})
         others = [*_joined(options), *_joined(measured), *measured.get("schedule", [])]
         others += [options.get("like"), options.get("schedule", {}).get("design")]
-        others += measured.get("trackers", [])
+        others += [*measured.get("trackers", []), *_marked_in(options), *_marked_in(measured)]
         others += self.public
         files = [self._now(n) for n in self.needed if n not in others and not n.endswith(".toml")]
         return files or ([options["dataset"]] if "dataset" in options and self.public else [])
@@ -228,7 +237,7 @@ class Replay:
 
     def _measure(self) -> Step:
         mappings = [self._now(n) for n in self.needed if n.endswith(".toml") and self.files]
-        given: dict[str, Any] = {"mapping": mappings[0]} if mappings else {}
+        given: dict[str, Any] = {"mapping": mappings[0] if mappings else None, "corrections": False}
         if recorded := self.options.get("measured_with"):
             schedule = [self._now(name) for name in recorded["schedule"]]
             given = self._relocated(recorded) | {"schedule": schedule or None}
@@ -238,8 +247,11 @@ class Replay:
         return partial(measure, **given, **self.options["measure"])
 
     def _relocated(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        """With the present paths of the files that are joined."""
+        """With the present paths of the files that are joined, and of the corrections."""
         moved = dict(options)
+        # Marks that were made since the run are no part of it.
+        marks = moved.get("corrections")
+        moved["corrections"] = isinstance(marks, list | tuple) and [*map(self._now, marks)]
         if "join_schedule" in moved:
             moved["join_schedule"] = self._now(moved["join_schedule"])
         if joins := (moved.get("mapping") or {}).get("join"):
@@ -265,6 +277,11 @@ def _joined(options: Mapping[str, Any]) -> list[str]:
     names = [join["file"] for join in (options.get("mapping") or {}).get("join", [])]
     names += [options["join_schedule"]] if "join_schedule" in options else []
     return [*names, *(str(Path(name)) for name in names)]
+
+
+def _marked_in(options: Mapping[str, Any]) -> list[str]:
+    files = options.get("corrections")
+    return [str(Path(name)) for name in files] if isinstance(files, list) else []
 
 
 def _tupled(value: Any) -> Any:

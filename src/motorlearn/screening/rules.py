@@ -9,8 +9,14 @@ import pandas as pd
 from motorlearn.errors import InputError, listing
 from motorlearn.record import table_hash
 from motorlearn.result import Result
-from motorlearn.trials.exclusions.counts import describe_rules, rule_counts
-from motorlearn.trials.exclusions.marks import included, is_left_out, rules_of, without_rules
+from motorlearn.trials.exclusions.counts import describe_onsets, describe_rules, rule_counts
+from motorlearn.trials.exclusions.marks import (
+    included,
+    is_left_out,
+    rules_by_eye,
+    rules_of,
+    without_rules,
+)
 from motorlearn.words import counted
 
 R = TypeVar("R", bound=Result)
@@ -40,6 +46,8 @@ def with_rules_judged(
         again: Whether to do the work again without the rules.
     """
     result: Any = work(included(table))
+    if moved := describe_onsets(included(table)):
+        result = replace(result, methods=(result.methods[0], *moved, *result.methods[1:]))
     if not rules_of(table):
         return result
     counts, (first, *rest) = rule_counts(table), result.methods
@@ -51,7 +59,11 @@ def with_rules_judged(
     )
     if not counts[["trials", "people"]].any(axis=None):
         return result
-    lead, found = f"The rules excluded {_removed(table, counts)}", verdicts(result)
+    by_eye = rules_by_eye(table)
+    what_did = (
+        "rules" if not by_eye else "marks" if by_eye == rules_of(table) else "rules and marks"
+    )
+    lead, found = f"The {what_did} excluded {_removed(table, counts)}", verdicts(result)
     if not again or found.empty:
         return replace(
             result, rules_verdict=(f"{lead}; the {what} was not repeated without them.",)
@@ -67,7 +79,7 @@ def with_rules_judged(
         return replace(result, rules_verdict=(sentence, str(mistake)))
     return replace(
         result,
-        methods=(*result.methods, f"The {what} was repeated without the rules for exclusion."),
+        methods=(*result.methods, f"The {what} was repeated without the {what_did} for exclusion."),
         without_rules=compared,
         rules_verdict=(f"{lead}; without them, {_changes(compared, what)}.",),
     )

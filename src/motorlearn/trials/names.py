@@ -12,6 +12,7 @@ FORCE_FIELD = ("error_x", "error_y", "force_x", "force_y")
 READ_WITH = "read_with"
 PHASE_KIND = "phase_kind"
 TRIAL_RULE, PERSON_RULE = "trial_excluded_by", "person_excluded_by"
+ONSET_MOVED = "onset_moved"  # 1 where it was moved by eye
 RECORDS = ("exclusion_reason", TRIAL_RULE, PERSON_RULE, READ_WITH)
 LABELS = ("subject", "session", "block", "group", "cue", PHASE_KIND, *RECORDS)
 RESERVED = (*NUMBERS, *FORCE_FIELD, *LABELS, "feedback", "excluded", "simulated")

@@ -10,7 +10,14 @@ import pandas as pd
 from motorlearn.errors import InputError, listing, unknown_name
 from motorlearn.notes import kind_of
 from motorlearn.record import as_read, stamps_of
-from motorlearn.trials.exclusions.marks import as_entry, with_sound_marks
+from motorlearn.trials.exclusions.corrections import (
+    Corrections,
+    marks_for,
+    require_matching,
+    table_fingerprints,
+    with_marks,
+)
+from motorlearn.trials.exclusions.marks import as_entry, rules_by_eye, rules_of, with_sound_marks
 from motorlearn.trials.exclusions.rules import parse_rules
 from motorlearn.trials.history import OF_ERRORS, not_yet_applied, with_history
 from motorlearn.trials.io.combine import gather
@@ -39,6 +46,7 @@ def read(
     wrap: bool = False,
     wild_limit: float | None = None,
     exclude: str | Sequence[str] | None = None,
+    corrections: Corrections = True,
     subtract_baseline: Baseline | None = None,
     align_signs: bool = False,
     time_unit: str | None = None,
@@ -66,6 +74,8 @@ def read(
         exclude: Rules for the trials and people to exclude, such as "rt > 1", "hit == no",
             "response > 3 SD from moving median of 5", "lost > 20%" or "subject == s3, s7". Their
             rows stay, marked as `excluded`.
+        corrections: What was excluded by eye in `motorlearn open`. By default, the marks for these
+            files in any `corrections.csv` beside or above them. Or name that file, or say False.
         subtract_baseline: The trials whose mean, per person and target, is subtracted: (first,
             last), a block's name, or "auto" for those before the first perturbation.
         align_signs: Reverse people whose first perturbation or imposed error is negative.
@@ -90,7 +100,7 @@ def read(
         "flip": bool(flip) or None,
         "wrap": bool(wrap) or None,
         "wild_limit": wild_limit,
-        "exclude": as_entry(excluding) if excluding else None,
+        "exclude": None,
         "subtract_baseline": subtract_baseline,
         "align_signs": bool(align_signs) or None,
         "time_unit": time_unit,
@@ -98,9 +108,10 @@ def read(
         "session_gap": session_gap,
         "cycle_means": cycle_means,
     }
-    steps = _given(**steps)
     # `attrs` serve only messages and the record. What is done depends on the rows alone.
-    source, files = _files_of(source)
+    source, files, named = _files_of(source)
+    marks = marks_for(corrections if needs_response or corrections is not True else False, named)
+    marked_in = marks["file"].unique().tolist()
     stamps = stamps_of(files)
     before = source.attrs if isinstance(source, pd.DataFrame) else {}
     rules = load_mapping(mapping, files)
@@ -111,6 +122,10 @@ def read(
     cells.frame.attrs = {"source": name}
     if not time_unit:
         check_pace(cells.frame, name)
+    if len(marks):
+        require_matching(marks, table_fingerprints(cells.frame), name)
+        cells = cells.holding(with_marks(cells.frame, marks))
+    steps = _given(**steps | {"exclude": _entry_of_rules(cells.frame, excluding)})
     new = not_yet_applied(cells, steps)
     from_error = FROM_ERROR in cells.notes
     table, done = prepare(with_sound_marks(cells.frame), new, from_error, keep_outliers)
@@ -118,8 +133,9 @@ def read(
     table = in_standard_order(with_unit_given(table, response_unit))
 
     options, sources = _of_sources(rules if mapping is not None else None, join_schedule)
-    files += [*mapping_files(mapping, files), *sources]
-    options |= steps | _given(response_unit=response_unit, exclude=excluding or None)
+    files += [*mapping_files(mapping, files), *sources, *marked_in]
+    asked = {"response_unit": response_unit, "corrections": marked_in or None}
+    options |= _given(**steps | asked | {"exclude": excluding or None})
     if keep_outliers and new.keys() & {"subtract_baseline", "cycle_means"}:
         options["keep_outliers_in_means"] = True
     notes = _notes(before, cells.notes, passed_over=steps.keys() - new.keys())
@@ -133,6 +149,14 @@ def read(
         "steps": [*before.get("steps", []), *(["read"] if is_step else [])],
     }
     return table
+
+
+def _entry_of_rules(table: pd.DataFrame, excluding: list[str]) -> str | None:
+    """Marks that were made by eye count as rules, which act before the user's own."""
+    if not excluding and (rules_of(table) or "response" not in table):
+        return None
+    rules = [*dict.fromkeys([*rules_by_eye(table), *excluding])]
+    return as_entry(rules) if rules else None
 
 
 def _of_sources(rules: Any, schedule: OneTable | None) -> tuple[dict[str, Any], list[str]]:
@@ -155,10 +179,10 @@ def read_dataset(name: str) -> pd.DataFrame:
         joins = [own | {"file": paths[own["file"]]} for own in dataset.mapping.get("join", [])]
         tables = [file for file in files if all(file != join["file"] for join in joins)]
         mapping = dataset.mapping | {"join": joins}
-        published = read(tables, mapping=mapping, response_unit=dataset.unit)
+        published = read(tables, mapping=mapping, response_unit=dataset.unit, corrections=False)
         table, notes = dataset.renamed(published), published.attrs["notes"]
     else:
-        table = published = read(files)
+        table = published = read(files, corrections=False)
         notes = [*dataset.notes(), *published.attrs["notes"]]
     # The name replaces the mapping's mark, which holds paths and so differs between machines.
     named = {"dataset": dataset.name}
@@ -175,19 +199,19 @@ def read_dataset(name: str) -> pd.DataFrame:
     return read(table)
 
 
-def _files_of(source: Source) -> tuple[Source, list[str]]:
-    """The files that it names; or, for the name of a public study, that study's table."""
+def _files_of(source: Source) -> tuple[Source, list[str], list[str]]:
+    """The source, its files, and what it names. The name of a public study becomes its table."""
     if isinstance(source, pd.DataFrame):
-        return source, []
+        return source, [], []
     files = expand([source] if isinstance(source, str | os.PathLike) else source)
     if not (studies := list(filter(names_dataset, files))):
-        return source, files
+        return source, files, files
     if len(files) > 1:
         raise InputError(
             f"'{find_dataset(studies[0]).name}' is a public study, and is read on its own, since "
             f"its people's names may recur in other tables. Give one of {listing(files)}."
         )
-    return read_dataset(studies[0]), []
+    return read_dataset(studies[0]), [], studies
 
 
 def _notes(before: Mapping[Any, Any], new: Sequence[str], passed_over: set[str]) -> list[str]:

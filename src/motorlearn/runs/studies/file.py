@@ -20,6 +20,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from motorlearn.analysis.analyze import analyze
 from motorlearn.errors import InputError, naming_keys, option, unknown_name
 from motorlearn.fitting.fit import fit
+from motorlearn.measures.settings import MeasureSettings
 from motorlearn.planning.designs.settings import read_toml
 from motorlearn.runs.studies.figures import FIGURE_KEYS, PLOTS, needs_fit
 from motorlearn.trials import expand, load_mapping, names_dataset, read
@@ -30,8 +31,15 @@ TOP = {
     "format_version": int,
     "title": str,
     "source": str,
-    **dict.fromkeys(["read", "mapping", "analyze", "fit"], dict[str, Any]),
+    **dict.fromkeys(["read", "mapping", "measure", "analyze", "fit", "page"], dict[str, Any]),
     "figure": list[dict[str, Any]],
+}
+# What `motorlearn open` shows besides. It changes no result.
+PAGE: dict[str, Any] = {
+    "hide_groups": bool,
+    **dict.fromkeys(["learner", "schedule", "subject"], str),
+    "parameters": dict[str, float],
+    "phases": dict[str, dict[str, float]],
 }
 NOT_IN_FILES = ("executor", "needs_response", "ax")
 
@@ -46,11 +54,16 @@ class StudyFile:
     analyze: dict[str, Any]
     fit: dict[str, Any] | None
     figures: Sequence[dict[str, Any]] = ()
+    measure: dict[str, Any] | None = None  # with it, the files hold samples
 
 
 def load_study(path: Path, data: Path | None) -> StudyFile:
     """`data` is the folder of the data, if they do not lie beside the file."""
-    content = read_toml(path)
+    return study_at(read_toml(path), path, data)
+
+
+def study_at(content: Mapping[str, Any], path: Path, data: Path | None = None) -> StudyFile:
+    """As if this were the content of the file at `path`."""
     if content.get("format_version") != FORMAT_VERSION:
         raise InputError(
             f"{path}: this motorlearn reads study files of version {FORMAT_VERSION}. Begin the "
@@ -61,6 +74,8 @@ def load_study(path: Path, data: Path | None) -> StudyFile:
     reading["files"] = [file for one in reading["files"] for file in _found(one, folders[0], path)]
     if "join_schedule" in reading:
         reading["join_schedule"] = _in_either(reading["join_schedule"], folders)
+    if isinstance(marks := reading.get("corrections"), list):
+        reading["corrections"] = [_in_either(file, folders) for file in marks]
     if isinstance(mapping := reading.get("mapping"), str):
         reading["mapping"] = str(path.parent / mapping)
     elif mapping:
@@ -71,8 +86,11 @@ def load_study(path: Path, data: Path | None) -> StudyFile:
 
 def checked_study(content: Mapping[str, Any], path: Path) -> StudyFile:
     """With its paths as they were written."""
+    paths = {"mapping": str, "join_schedule": str, "corrections": bool | list[str]}
     sections = {
-        "read": {"files": list[str], **keywords_of(read), "mapping": str, "join_schedule": str},
+        "read": {"files": list[str], **keywords_of(read), **paths},
+        "measure": {keyword.name: keyword.annotation for keyword in MeasureSettings.keywords()},
+        "page": PAGE,
         "analyze": keywords_of(analyze),
         "fit": keywords_of(fit) | {"models": list[str]},
     }
@@ -99,6 +117,7 @@ def checked_study(content: Mapping[str, Any], path: Path) -> StudyFile:
         given.get("analyze", {}),
         given.get("fit"),
         checked_figures(top.get("figure", []), path, "fit" in given),
+        given.get("measure"),
     )
 
 

@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
+
+import motorlearn
 from motorlearn.analysis.analyze import analyze
 from motorlearn.engine.lookup import files_of, resolve
 from motorlearn.errors import InputError, naming_keys
@@ -16,6 +20,14 @@ from motorlearn.runs.studies.figures import needs_fit, study_figure
 from motorlearn.runs.studies.file import StudyFile, checked_figures, in_section
 from motorlearn.runs.studies.result import StudyResult
 from motorlearn.trials import read
+
+# The keys of [read] that go to `measure` if the files hold samples, and their names there.
+OF_SAMPLES = {
+    "files": "samples",
+    "mapping": "mapping",
+    "join_schedule": "schedule",
+    "corrections": "corrections",
+}
 
 
 def run_study(
@@ -32,9 +44,7 @@ def run_study(
                 resolve(model)
     # Their hashes are taken before the long work, during which the files may be edited.
     itself, code = as_read([str(path)] if path.suffix != ".json" else []), files_of(models)
-    reading = dict(study.read)
-    with in_section(path, "read"):
-        trials = read(reading.pop("files"), **reading)
+    trials = trials_of(study, path)
     with in_section(path, "analyze"):
         analysis = analyze(trials, **study.analyze)
     _try_figures(study, path, StudyResult(analysis.run, "", "", trials, analysis, None))
@@ -45,8 +55,10 @@ def run_study(
 
     # The mapping is recorded by its rules, so that the record needs no file but the data.
     options = asdict(study)
-    if mapping := trials.attrs["options"].get("mapping"):
-        options["read"]["mapping"] = mapping
+    used = trials.attrs["options"].get("measured_with", trials.attrs["options"])
+    options["read"] |= {key: used[key] for key in ("mapping", "corrections") if used.get(key)}
+    if study.measure is None:
+        del options["measure"]
     if fitted is not None:
         options["fit"]["noise"] = fitted.options.noise
     described = trials.copy(deep=False)
@@ -57,6 +69,25 @@ def run_study(
     if fitted is not None:
         _try_figures(study, path, result)
     return result
+
+
+def trials_of(study: StudyFile, path: Path) -> pd.DataFrame:
+    """Measured, if the files hold samples; and then read and prepared."""
+    if study.measure is None:
+        with in_section(path, "read"):
+            return read(
+                study.read["files"], **{k: v for k, v in study.read.items() if k != "files"}
+            )
+    with in_section(path, "measure"):
+        measured = motorlearn.measure(**measuring(study))
+    with in_section(path, "read"):
+        return read(measured, **{k: v for k, v in study.read.items() if k not in OF_SAMPLES})
+
+
+def measuring(study: StudyFile) -> dict[str, Any]:
+    """The arguments of `measure`."""
+    given = {name: study.read[key] for key, name in OF_SAMPLES.items() if key in study.read}
+    return given | (study.measure or {})
 
 
 def _try_figures(study: StudyFile, path: Path, result: StudyResult) -> None:

@@ -10,10 +10,11 @@ import pandas as pd
 
 from motorlearn.errors import InputError, listing, option, unknown_name
 from motorlearn.trials.cells import FALSE, TRUE, Cells
-from motorlearn.trials.exclusions.marks import AVERAGING, with_people_excluded
+from motorlearn.trials.exclusions.marks import AVERAGING, MEASURES, is_by_eye, with_people_excluded
 from motorlearn.trials.exclusions.rules import (
     FORMS,
     NUMBER,
+    ByEye,
     Comparison,
     Deviation,
     Lost,
@@ -26,7 +27,6 @@ from motorlearn.trials.numerals import MISSING
 from motorlearn.trials.table import describe_source, is_direct, numbers_in
 
 COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-MEASURES = ("response", "displacement", "force", "error_x")
 NEARLY_ALL = 0.9
 MOST_LABELS = 30
 TRUTHS = dict.fromkeys(TRUE, 1.0) | dict.fromkeys(FALSE, 0.0)
@@ -44,7 +44,12 @@ def with_rules(table: pd.DataFrame, rules: Sequence[Rule]) -> pd.DataFrame:
 
 
 def _marked(table: pd.DataFrame, rules: Sequence[Rule]) -> pd.DataFrame:
-    person = pd.factorize(table["subject"])[0]
+    person, is_marked = pd.factorize(table["subject"])[0], is_by_eye(table)
+    by_eye = table["exclusion_reason"].where(is_marked, "")
+    table = table.assign(
+        excluded=table["excluded"] & ~is_marked,
+        exclusion_reason=table["exclusion_reason"].mask(is_marked, ""),
+    )
     measured = np.any([numbers_in(table, name).notna() for name in MEASURES], axis=0)
     is_open = ~table["excluded"].to_numpy()
     usable = measured & is_open
@@ -52,7 +57,10 @@ def _marked(table: pd.DataFrame, rules: Sequence[Rule]) -> pd.DataFrame:
     for _, stage in groupby(enumerate(rules), key=lambda item: item[1].stage):
         seen = is_open
         for number, rule in stage:
-            met = _met(rule, table, person, seen, measured)
+            if isinstance(rule, ByEye):
+                met = (by_eye == str(rule)).to_numpy()
+            else:
+                met = _met(rule, table, person, seen, measured)
             _refuse_nearly_all(rule, table, met, usable)
             is_new = met & is_open
             is_open = is_open & ~met
@@ -86,7 +94,11 @@ def _too_late(options: list[str]) -> str:
 
 
 def _met(
-    rule: Rule, table: pd.DataFrame, person: np.ndarray, seen: np.ndarray, measured: np.ndarray
+    rule: Comparison | Deviation | Lost,
+    table: pd.DataFrame,
+    person: np.ndarray,
+    seen: np.ndarray,
+    measured: np.ndarray,
 ) -> np.ndarray:
     """The rows that meet a rule. `seen` are those that the earlier stages left."""
     if isinstance(rule, Lost):

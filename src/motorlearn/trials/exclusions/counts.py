@@ -3,9 +3,10 @@
 import pandas as pd
 
 from motorlearn.trials.exclusions.marks import TRIALS, is_left_out, rules_of
-from motorlearn.trials.exclusions.rules import Deviation, Lost, parse_rule
+from motorlearn.trials.exclusions.rules import ByEye, Deviation, Lost, parse_rule
 from motorlearn.trials.history import SEPARATOR
-from motorlearn.trials.names import PERSON_RULE, TRIAL_RULE
+from motorlearn.trials.names import ONSET_MOVED, PERSON_RULE, TRIAL_RULE
+from motorlearn.trials.table import numbers_in
 from motorlearn.words import counted, in_order
 
 COLUMNS = ["rule", "group", "trials", "of_trials", "share", "people", "of_people", "subjects"]
@@ -40,10 +41,7 @@ def rule_counts(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def describe_rules(counts: pd.DataFrame) -> list[str]:
-    sentences = [
-        f'The rule "{rule}" excluded {_removed(own)}.'
-        for rule, own in counts.groupby("rule", sort=False)
-    ]
+    sentences = [_described(str(rule), own) for rule, own in counts.groupby("rule", sort=False)]
     for rule in map(parse_rule, counts["rule"].unique()):
         if isinstance(rule, Deviation):
             sentences.append(MOVING if rule.window else OWN_MEAN)
@@ -52,6 +50,18 @@ def describe_rules(counts: pd.DataFrame) -> list[str]:
     if counts["people"].any():
         sentences.append("Excluded people are in no other count or result.")
     return list(dict.fromkeys(sentences))
+
+
+def describe_onsets(table: pd.DataFrame) -> list[str]:
+    count = int(numbers_in(table, ONSET_MOVED).sum())
+    return [f"The onset of {counted(count, 'movement')} was moved by eye."] if count else []
+
+
+def _described(text: str, counts: pd.DataFrame) -> str:
+    if not isinstance(rule := parse_rule(text), ByEye):
+        return f'The rule "{text}" excluded {_removed(counts)}.'
+    how = ", with the groups hidden," if rule.is_blind else ""
+    return f'Inspection by eye{how} excluded {_removed(counts)}, for the reason "{rule.reason}".'
 
 
 def _removed(counts: pd.DataFrame) -> str:

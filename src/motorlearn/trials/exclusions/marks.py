@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from motorlearn.errors import InputError
+from motorlearn.trials.exclusions.rules import BY_EYE
 from motorlearn.trials.history import SEPARATOR, entries_of, has_been_read_with
-from motorlearn.trials.names import PERSON_RULE, READ_WITH, TRIAL_RULE
-from motorlearn.trials.table import describe_source
+from motorlearn.trials.names import ONSET_MOVED, PERSON_RULE, READ_WITH, TRIAL_RULE
+from motorlearn.trials.table import describe_source, numbers_in
 
 ENTRY = "exclude"
+MEASURES = ("response", "displacement", "force", "error_x")
 # The options of `read` that take means, through which an excluded trial changes the others.
 AVERAGING = ("subtract_baseline", "cycle_means")
 # The measures that those change. Each is then kept as it is without the rules, and as it is with
@@ -41,6 +43,22 @@ def rules_of(table: pd.DataFrame) -> list[str]:
             f"{describe_source(table)}, column '{READ_WITH}': its rules for exclusion were "
             "edited. Read the original again, with the rules that you want."
         ) from error
+
+
+def is_by_eye(table: pd.DataFrame) -> pd.Series:
+    """The rows that a mark in `corrections.csv` excluded."""
+    if not {"excluded", "exclusion_reason"} <= {*table}:
+        return pd.Series(False, table.index)
+    reasons = table["exclusion_reason"][table["excluded"].eq(True)].dropna().astype("str")
+    found = reasons.isin([reason for reason in reasons.unique() if BY_EYE.fullmatch(reason)])
+    return found.reindex(table.index, fill_value=False)
+
+
+def rules_by_eye(table: pd.DataFrame) -> list[str]:
+    """Those that it was read with; or else those of its marked rows, which are yet to count."""
+    if earlier := rules_of(table):
+        return [rule for rule in earlier if BY_EYE.fullmatch(rule)]
+    return sorted(table["exclusion_reason"][is_by_eye(table)].unique())
 
 
 def with_sound_marks(table: pd.DataFrame) -> pd.DataFrame:
@@ -154,9 +172,12 @@ def _without_entry(history: str) -> str:
 
 def of_cycles(table: pd.DataFrame, cycle: pd.Series) -> dict[str, pd.Series]:
     """The marks of each cycle: a rule for each trial that it lost, and how many it had."""
+    moved = {
+        name: numbers_in(table, name).groupby(cycle).sum() for name in {ONSET_MOVED} & {*table}
+    }
     if TRIAL_RULE not in table:
-        return {}
+        return moved
     sizes = cycle.groupby(cycle).size()
     rules = (table[TRIAL_RULE] + SEPARATOR)[table[TRIAL_RULE] != ""].groupby(cycle).sum()
     rules = rules.astype("str").str.removesuffix(SEPARATOR)
-    return {TRIAL_RULE: rules.reindex(sizes.index, fill_value=""), TRIALS: sizes}
+    return {TRIAL_RULE: rules.reindex(sizes.index, fill_value=""), TRIALS: sizes} | moved

@@ -12,7 +12,8 @@ from motorlearn.options import names
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?"
 QUOTED = r"'[^']*'|\"[^\"]*\"|`[^`]*`"
 SIGNS = {"=": "==", "≠": "!=", "≤": "<=", "≥": ">="}
-LONGEST = 2000
+LONGEST, LONGEST_REASON = 2000, 200
+BY_EYE = re.compile(r"by eye(?P<blind>, blind)?: (?P<reason>[^;]+)")
 COMPARISON = re.compile(
     rf"(?P<people>people with )?(?P<column>{QUOTED}|[^<>=!≠≤≥]+?) ?"
     r"(?P<sign>[<>=!]=|[<>=≠≤≥]) ?(?P<value>.+)",
@@ -81,7 +82,24 @@ class Lost:
         return f"lost {self.sign} {self.percent:.15g}%"
 
 
-Rule: TypeAlias = Comparison | Deviation | Lost
+@dataclass(frozen=True)
+class ByEye:
+    """The trials that were marked for one reason. They come with this as `exclusion_reason`."""
+
+    stage: ClassVar[int] = 0
+    reason: str
+    is_blind: bool = False
+
+    @classmethod
+    def of(cls, reason: str, is_blind: bool) -> "ByEye":
+        text = _tidy(reason.replace(";", ",")[:LONGEST_REASON])
+        return cls(text or "no reason given", bool(is_blind))
+
+    def __str__(self) -> str:
+        return f"by eye{', blind' if self.is_blind else ''}: {self.reason}"
+
+
+Rule: TypeAlias = Comparison | Deviation | Lost | ByEye
 
 
 def parse_rules(given: str | Sequence[str]) -> list[Rule]:
@@ -93,8 +111,14 @@ def refusal(rule: object, problem: str) -> InputError:
     return InputError(f'{option("exclude", of="read")}, the rule "{str(rule)[:100]}": {problem}')
 
 
+def _tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).replace("−", "-").split())
+
+
 def parse_rule(given: str) -> Rule:
-    text = " ".join(unicodedata.normalize("NFC", str(given)).replace("−", "-").split())
+    text = _tidy(str(given))
+    if marked := BY_EYE.fullmatch(text):
+        return ByEye(marked["reason"], bool(marked["blind"]))
     # A semicolon parts the entries of `read_with`.
     found = COMPARISON.fullmatch(text) if len(text) <= LONGEST and ";" not in text else None
     if not found:

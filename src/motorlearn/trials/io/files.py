@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import os
 import zipfile
 from pathlib import Path
 from typing import IO, Any
@@ -19,6 +20,7 @@ BLOCK = 1 << 20
 
 UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 TEXT_TABLES = (".csv", ".tsv", ".txt")
+CORRECTIONS = "corrections.csv"
 
 
 def check_size(source: str, rows: int = 0, columns: int = 0, size: int = 0) -> None:
@@ -33,6 +35,15 @@ def check_size(source: str, rows: int = 0, columns: int = 0, size: int = 0) -> N
                 f"{source}: it has more than the limit of {most:,} {what}. "
                 "Split it by experiment or by person, and work on the parts."
             )
+
+
+def holds_corrections(file: str | os.PathLike[str]) -> bool:
+    """Whether it has the header of our marks. A lab may have its own file of that name."""
+    try:
+        with Path(file).open("rb") as stream:
+            return b"fingerprint" in stream.read(4096).replace(b"\0", b"").lower()
+    except (OSError, ValueError):
+        return False
 
 
 def open_bytes(file: str) -> IO[bytes]:

@@ -20,7 +20,7 @@ def require_columns(cells: Cells, required: list[str], as_given: Cells) -> None:
         return
     shown = as_given.holding(as_given.frame[_own_columns(as_given)])
     problem = f"{cells.source}, header: the required column '{absent[0]}' is missing."
-    if "response" in absent and _has_samples(shown):
+    if "response" in absent and has_samples(shown):
         problem += " If the file holds samples, `measure` makes a trial table of them."
     raise InputError(
         f"{problem} The columns are: {listing(shown.frame.columns, 30)}. Rename the one that holds "
@@ -43,7 +43,7 @@ def require_subjects(cells: Cells) -> None:
             )
 
 
-def _has_samples(cells: Cells) -> bool:
+def has_samples(cells: Cells) -> bool:
     return (
         {"x", "y"} <= {*map(key, cells.frame)}
         or any(holds_lists(column, fewest=8) for _, column in cells.frame.items())

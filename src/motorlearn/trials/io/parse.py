@@ -15,7 +15,7 @@ from motorlearn.trials.cells import Cells
 from motorlearn.trials.history import not_yet_applied
 from motorlearn.trials.io import apply_mapping, join
 from motorlearn.trials.io.alternate import interleave
-from motorlearn.trials.io.files import UNPACKERS
+from motorlearn.trials.io.files import CORRECTIONS, UNPACKERS, holds_corrections
 from motorlearn.trials.io.formats.dispatch import OneTable, known_keys, parse
 from motorlearn.trials.io.mapping import Join, Mapping, MappingSource, load_mapping, refuse_misspelt
 from motorlearn.trials.io.programs import recognised, uxf
@@ -128,7 +128,8 @@ def _read_joined(joined: Join, kept: Sequence[str]) -> Cells:
 def expand(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
     """The files, with * filled in, which Python and the shells of Windows leave as it is.
 
-    A folder of UXF sessions stands for each session's table of trials.
+    A folder of UXF sessions stands for each session's table of trials. The marks that lie
+    among the data are no table of trials, though *.csv finds them.
     """
     files = []
     for path in [os.fspath(path) for path in paths]:
@@ -137,7 +138,7 @@ def expand(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
             files += (uxf.sessions_in(Path(each)) if Path(each).is_dir() else []) or [each]
     if not files:
         raise InputError("No file was given. Give at least one table.")
-    return files
+    return [f for f in files if Path(f).name != CORRECTIONS or not holds_corrections(f)] or files
 
 
 def _matching(pattern: str) -> list[str]:

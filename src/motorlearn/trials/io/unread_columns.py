@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Collection
 from difflib import get_close_matches
+from typing import Any
 
 import pandas as pd
 
@@ -144,7 +145,7 @@ def _without_complements(cells: Cells, unread: list[str]) -> list[str]:
     return unread
 
 
-def suggested_recode(kinds: Collection[str]) -> str:
+def suggested_recode(kinds: Collection[str]) -> dict[str, str]:
     """For the user to complete. Only a label's own words are taken as a guess."""
 
     def guess(words: str) -> str:
@@ -152,7 +153,18 @@ def suggested_recode(kinds: Collection[str]) -> str:
             return "clamp"
         return "none" if UNSEEN.search(words) or words == "none" else "?"
 
-    return ", ".join(f'{quoted(kind)} = "{guess(_words(kind))}"' for kind in kinds)
+    return {kind: guess(_words(kind)) for kind in kinds}
+
+
+def inline(rule: dict[str, Any]) -> str:
+    """As a mapping file has it, on one line."""
+
+    def written(value: Any) -> str:
+        if not isinstance(value, dict):
+            return json.dumps(value, ensure_ascii=False)
+        return f"{{ {', '.join(f'{quoted(old)} = {quoted(new)}' for old, new in value.items())} }}"
+
+    return f"{{ {', '.join(f'{name} = {written(value)}' for name, value in rule.items())} }}"
 
 
 def quoted(text: str) -> str:
@@ -172,7 +184,7 @@ def _message(source: str, column: str, kinds: list[str], given: bool) -> str:
         f"{source}, column '{column}': it seems to hold kinds of feedback ({listing(kinds)}), "
         "but only the column 'feedback' is read, so these trials would all count as normal. Say "
         "what each is (normal, clamp or none) in a mapping, under [columns]:\n\n"
-        f"feedback = {{ from = {quoted(column)}, recode = {{ {suggested_recode(kinds)} }} }}\n\n"
+        f"feedback = {inline({'from': column, 'recode': suggested_recode(kinds)})}\n\n"
         "A clamp that does not go straight to the target also needs its angle, as 'clamp'. If the "
         f"column means something else, give ignore = [{quoted(column)}] under [file]"
         + ("." if given else ", or a column 'feedback'.")

@@ -72,7 +72,7 @@ def aligned(table: pd.DataFrame) -> Prepared:
 def within_limit(table: pd.DataFrame, limit: float) -> Prepared:
     if not 0 < limit < np.inf:
         raise InputError(f"The limit for wild reaches cannot be {limit}. Give a size above 0.")
-    wild = (table["response"].abs() > limit) & ~table["excluded"]
+    wild = (table["response"].abs() > limit) & (~table["excluded"] | marks.is_by_eye(table))
     reason = table["exclusion_reason"].mask(wild, f"{BEYOND}{limit:g}")
     marked = table.assign(excluded=table["excluded"] | wild, exclusion_reason=reason)
     return marked, f"Responses beyond ±{limit:g} were excluded, and no others counted as wild."

@@ -23,7 +23,12 @@ COMPRESSED = 15  # the type of a data element in a version 5 file
 WHOSE = {*map(key, ["subject", "group", *SYNONYMS["subject"]])}
 
 
-def read_matlab(file: str, mapping: Mapping, known: Collection[str]) -> Cells:
+def containers_in(file: str) -> list[str]:
+    """The variables that may hold the trials."""
+    return [name for name, value in _variables(file).items() if _is_container(value)]
+
+
+def _variables(file: str) -> dict[str, Any]:
     if find_spec("matio") is None:
         raise InputError(
             f"{file}: MATLAB files are read by mat-io, which is not installed. It is left out "
@@ -36,7 +41,11 @@ def read_matlab(file: str, mapping: Mapping, known: Collection[str]) -> Cells:
         import matio  # here, since importing it warns too
 
         variables = {n: v for n, v in matio.load_from_mat(file).items() if not n.startswith("__")}
-    variables = {name: _with_old_tables(value) for name, value in variables.items()}
+    return {name: _with_old_tables(value) for name, value in variables.items()}
+
+
+def read_matlab(file: str, mapping: Mapping, known: Collection[str]) -> Cells:
+    variables = _variables(file)
     path = mapping.file.variable.split(".") if mapping.file.variable else []
     if not path and not any(_is_array(value) for value in variables.values()):
         path = [name for name, value in variables.items() if _is_container(value)]
