@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from . import plot as plot
 from .analysis.analyze import analyze as analyze
+from .browser.open import open as open
 from .conversion.convert import convert as convert
 from .engine.lookup import check_model as check_model
 from .engine.lookup import list_models as list_models

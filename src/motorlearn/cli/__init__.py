@@ -22,6 +22,7 @@ from motorlearn.cli import (
     fit,
     league,
     measure,
+    open,
     parts,
     plan,
     reproduce,
@@ -41,6 +42,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for group in (
+    open,
     datasets,
     convert,
     analyze,

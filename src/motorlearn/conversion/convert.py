@@ -37,11 +37,15 @@ def convert(source: Source, **options: Any) -> Conversion:
         phases=_phases(design),
         design=design.phase_table(),
         description=[*rules, *design.sentences()],
-        curves=MeanCurves(table, measured_response(table).to_frame("response")).as_table(),
+        curves=mean_curves(table),
         carried=carried_columns(table),
         sign_doubt=" ".join(str(doubt) for doubt in doubts if doubt.kind in ("sign", "frame")),
         doubts=doubts,
     )
+
+
+def mean_curves(table: pd.DataFrame) -> pd.DataFrame:
+    return MeanCurves(table, measured_response(table).to_frame("response")).as_table()
 
 
 def carried_columns(table: pd.DataFrame) -> list[str]:

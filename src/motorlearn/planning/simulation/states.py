@@ -42,15 +42,29 @@ def hidden_states(
     quiet = {p.name: 0.0 for p in learner.parameters if p.is_noise and not learner.is_random}
     table = simulate(schedule, model, own | quiet)
     learner = with_carry_over(learner) if CARRY_OVER.name in own else learner
-    # No noise is drawn, but a learner may still reckon with its size.
-    values = np.array([list(values_for(learner, own, plausible_scatter(table)).values())])
-    people = to_arrays(learner, table, layout_of(table))
-    runs = [noise_free(learner, values, people.take(n)) for n in range(len(people.real))]
-    if learner.outputs == ("response",):
-        table["response"] = np.concatenate([run.outputs[..., 0] for run in runs])[people.real]
-    for name in runs[0].states:
-        table[f"state_{name}"] = np.concatenate([run.states[name] for run in runs])[people.real]
+    for name, column in WithoutNoise(learner, table)(own).items():
+        if name.startswith("state_") or learner.outputs == ("response",):
+            table[name] = column
     return table
+
+
+class WithoutNoise:
+    """A learner on fixed trials. For any parameters it gives its outputs and states, by column."""
+
+    def __init__(self, learner: Model, table: pd.DataFrame) -> None:
+        self._learner, self._scatter = learner, plausible_scatter(table)
+        self._people = to_arrays(learner, table, layout_of(table))
+
+    def __call__(self, parameters: Mapping[str, float]) -> dict[str, np.ndarray]:
+        learner, people = self._learner, self._people
+        # No noise is drawn, but a learner may still reckon with its size.
+        values = np.array([list(values_for(learner, parameters, self._scatter).values())])
+        runs = [noise_free(learner, values, people.take(n)) for n in range(len(people.real))]
+        outputs = np.concatenate([run.outputs for run in runs])[people.real]
+        columns = dict(zip(learner.outputs, outputs.T, strict=True))
+        for name in runs[0].states:
+            columns[f"state_{name}"] = np.concatenate([r.states[name] for r in runs])[people.real]
+        return columns
 
 
 def beliefs(

@@ -1,0 +1,110 @@
+"""Every trial as it was recorded, before any baseline or exclusion, ready to be looked up."""
+
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from motorlearn.browser.marking import Marking
+from motorlearn.browser.study import Study
+from motorlearn.conversion.convert import mean_curves
+from motorlearn.errors import InputError
+from motorlearn.measures.by_eye import sample_fingerprints
+from motorlearn.measures.measure import trajectories
+from motorlearn.runs.studies.file import StudyFile
+from motorlearn.runs.studies.steps import measuring, trials_of
+from motorlearn.trials import orientation, read
+from motorlearn.trials.exclusions.corrections import (
+    Fingerprints,
+    is_stale,
+    marks_for,
+    table_fingerprints,
+    with_marks,
+)
+from motorlearn.trials.exclusions.marks import is_by_eye
+from motorlearn.trials.names import READ_WITH
+
+BEFORE_MARKS = ("files", "mapping", "join_schedule", "time_unit")
+SHOWN = ("flip", "wrap", "time_unit", "response_unit")
+
+
+@dataclass(frozen=True)
+class Inspection:
+    study: Study
+    table: pd.DataFrame
+    paths: pd.DataFrame | None
+    fingerprints: Fingerprints
+    marking: Marking
+
+    @classmethod
+    def of(cls, study: Study) -> "Inspection":
+        checked, paths = study.checked(), None
+        if checked.measure is None:
+            reading = {key: checked.read[key] for key in BEFORE_MARKS if key in checked.read}
+            table = trials_of(replace(checked, read=reading | {"corrections": False}), study.path)
+            fingerprints = table_fingerprints(table)
+        else:
+            table, paths = _measured(checked)
+            fingerprints = sample_fingerprints(table)
+        if (shown := {k: checked.read[k] for k in SHOWN if k in checked.read}) or paths is not None:
+            table = read(table, **shown)
+        return cls(study, table, paths, fingerprints, Marking.of(study))
+
+    def marks(self) -> pd.DataFrame:
+        """As they are on the disk now. Those that are `stale` no longer match the data."""
+        reading = self.study.checked().read
+        marks = marks_for(reading["corrections"], reading["files"])
+        return marks.assign(stale=is_stale(marks, self.fingerprints))
+
+    def marked(self, marks: pd.DataFrame) -> pd.DataFrame:
+        return with_marks(
+            self.table.drop(columns=READ_WITH, errors="ignore"), marks[~marks["stale"]]
+        )
+
+    def curves(self, marked: pd.DataFrame, is_blind: bool) -> pd.DataFrame:
+        return mean_curves(marked.drop(columns=["group"] * is_blind, errors="ignore"))
+
+    def names(self, is_blind: bool) -> dict[str, str]:
+        """What to call each subject. A name, or a place in the order, may tell the group."""
+        if is_blind:
+            people = sorted(self.rows, key=lambda name: zlib.crc32(name[::-1].encode() * 3))
+            return {name: f"Person {number}" for number, name in enumerate(people, 1)}
+        groups = self.table.get("group", pd.Series("", self.table.index))
+        return {
+            name: f"{name} ({group})" if (group := groups.iloc[rows[0]]) else name
+            for name, rows in self.rows.items()
+        }
+
+    def path(self, subject: str, trial: int) -> pd.DataFrame | None:
+        rows = self._samples.get((subject, trial))
+        return None if rows is None or self.paths is None else self.paths.iloc[rows]
+
+    @cached_property
+    def rows(self) -> dict[str, np.ndarray]:
+        rows = self.table.groupby("subject", sort=False).indices
+        return {str(name): np.asarray(rows[name]) for name in self.table["subject"].unique()}
+
+    @cached_property
+    def turned(self) -> np.ndarray:
+        """The responses, with the signs that they have in the mean curves."""
+        return (self.table["response"] * orientation(self.table)).to_numpy()
+
+    @cached_property
+    def _samples(self) -> dict:
+        return {} if self.paths is None else self.paths.groupby(["subject", "trial"]).indices
+
+
+def _measured(study: StudyFile) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """With the moved onsets. If marks are refused, the trials are still shown, to mend those."""
+    found, given = None, measuring(study)
+    if study.read["corrections"]:
+        with suppress(InputError):
+            found = trajectories(**given, every_trial=True)
+    given["corrections"] = False
+    found = found or trajectories(**given, every_trial=True)
+    table, by_eye = found.measures, is_by_eye(found.measures)
+    reason = table["exclusion_reason"].mask(by_eye, "")
+    return table.assign(excluded=table["excluded"] & ~by_eye, exclusion_reason=reason), found.paths
