@@ -24,6 +24,7 @@ validation:
 nav:
   - index.md
   - tutorial.md
+  - page.md
   - Your data:
       - trial-table.md
       - exclusions.md

@@ -13,6 +13,7 @@ cd "$(dirname "$0")/.."
 CHOSEN=(
     tests/test_dependencies.py
     tests/trials
+    tests/browser/test_page.py
     tests/measures/test_gaze.py::test_a_labs_file_goes_in_with_a_mapping
     tests/measures/test_gaze.py::test_a_blink_excludes_only_the_saccade_that_it_touches
     tests/measures/test_samples.py
