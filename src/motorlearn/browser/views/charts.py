@@ -62,6 +62,10 @@ class Chart:
         ]
         self.element.options["series"] = series
 
+    def allow_zoom(self) -> None:
+        """Along the trials, with the mouse's wheel."""
+        self.element.options["dataZoom"] = {"type": "inside", "filterMode": "none"}
+
     def on_click(self, clicked: Callable[[float, float], Any]) -> None:
         where = WHERE.format(id=self.element.id)
         self.element.classes("cursor-crosshair")
@@ -144,15 +148,23 @@ def mean_series(curves: pd.DataFrame, with_schedule: bool = True) -> list[Series
                 dots("direct trials", direct["trial"], direct["mean"], colour, 5, "triangle")
             )
         if with_schedule:
-            seen = drive[own["none"]["mean"].to_numpy() == 0]
-            pushes.append(line("perturbation", seen["trial"], seen["mean"], SCHEDULE, 0.8))
+            is_seen = own["none"]["mean"].to_numpy() == 0
+            pushes.append(_schedule(drive["trial"], drive["mean"].where(is_seen)))
     return series + pushes
 
 
 def schedule_series(trials: pd.DataFrame) -> Series:
     """One person's perturbation or clamped error, on the trials that showed it."""
-    seen = trials[(trials["feedback"] != "none") | is_taught_by_reward(trials)]
-    return line("perturbation", seen["trial"], goal(seen), SCHEDULE, 0.8)
+    is_seen = (trials["feedback"] != "none") | is_taught_by_reward(trials)
+    return _schedule(trials["trial"], goal(trials).where(is_seen))
+
+
+def _schedule(trial: pd.Series, push: pd.Series) -> Series:
+    """It runs on over a lone probe. Over a longer stretch without feedback it would be a ramp."""
+    every = len(trial) // MOST_POINTS + 1
+    points = zip(trial.tolist()[::every], push.ffill(limit=1).tolist()[::every], strict=True)
+    data = tuple((x, None if np.isnan(y) else y) for x, y in points)
+    return line("perturbation", [], [], SCHEDULE, 0.8) | {"data": data, "connectNulls": False}
 
 
 def _band(name: str, mean: pd.DataFrame, index: int) -> list[Series]:

@@ -23,7 +23,7 @@ KEYS = "Keys: ← → trial, ↑ ↓ person, X exclude the trial, P exclude the 
 KEYS_OF_ONSET = " Set the onset with a click or with , and . and move it there with O."
 REASONS = ["false start", "wrong target", "tracking lost", "blink", "did not follow instructions"]
 DETAILS = ["response", "feedback", "reaction_time", "latency", "duration", "peak_speed", "gain"]
-OF_SCHEDULE = ["target", "perturbation", "block"]  # these may tell the group
+OF_SCHEDULE = ["target", "perturbation", "clamp_error", "block"]  # these may tell the group
 LEAVE_FIELD = "(event) => event.target.blur()"
 STALE = "Some marks no longer match the data. Nothing runs until they do, or are removed."
 NUDGE = 0.01  # seconds
@@ -73,6 +73,7 @@ class Inspect:
         self.everyone.on_click(self._to_nearest_person)
         self.person = charts.Chart("This person's responses", "Trial", label(), height)
         self.person.on_click(lambda trial, _: self.go(self.subject, trial))
+        self.person.allow_zoom()
         self.traces = Traces(self.data.table, self._set_onset) if has_paths else None
         with self.controls:
             widgets.tick(
@@ -96,7 +97,9 @@ class Inspect:
                 self.onset.props(widgets.LOOK).classes("w-32")
                 widgets.button("Move the onset", self.move_onset)
             onsets.set_visibility(has_paths)
-            widgets.hint(KEYS + KEYS_OF_ONSET * has_paths + " Enter leaves a field.")
+            widgets.hint(
+                KEYS + KEYS_OF_ONSET * has_paths + " Enter leaves a field. The wheel zooms."
+            )
             self.refusal = ui.column().classes("w-full empty:hidden")
             self.listed = ui.column().classes("w-full gap-1").props("role=region aria-label=Marks")
         for field in (self.reason, self.which, self.onset):

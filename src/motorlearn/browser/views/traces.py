@@ -31,7 +31,7 @@ class Traces:
                 "This trial's x and y", time, f"Position ({unit})", "h-[34vh]"
             )
         # The axes are square, so that angles look as they are.
-        self.plane.element.classes("shrink-0 !w-[34vh]", remove="w-full")
+        self.plane.element.classes("shrink-0 !w-[calc(34vh+16px)]", remove="w-full")
         for chart in (self.speed, self.course):
             chart.element.classes("min-w-0")
             chart.axis("x", axisLabel={"showMaxLabel": False})
