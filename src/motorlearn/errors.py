@@ -4,6 +4,7 @@ import difflib
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.util import find_spec
 
 # Flags that are not their keyword with hyphens.
@@ -25,7 +26,7 @@ OPPOSITES = {
 }
 _in_command = False
 _section = ""  # of a study file, while that step runs
-_labels: Mapping[str, str] = {}  # of the page's controls, by keyword
+_labels: ContextVar[Mapping[str, str]] = ContextVar("the page's controls, by keyword")
 
 
 class InputError(ValueError):
@@ -41,8 +42,8 @@ def option(keyword: str, value: object = None, of: str = "") -> str:
 
     `of` names the function that takes the keyword, if that is not the one that was called.
     """
-    if keyword in _labels:
-        return f"“{_labels[keyword]}”"
+    if label := _labels.get({}).get(keyword):
+        return f"“{label}”"
     if _section:
         setting = "" if value is None else f" = {json.dumps(value, default=str)}"
         return f"`{keyword}{setting}` under [{of or _section}]"
@@ -80,13 +81,12 @@ def naming_keys(section: str) -> Iterator[None]:
 
 @contextmanager
 def naming_controls(labels: Mapping[str, str]) -> Iterator[None]:
-    """Let `option` give the labels on the page, while that is served."""
-    global _labels
-    _labels = labels
+    """Let `option` give the labels on the page, in this thread."""
+    token = _labels.set(labels)
     try:
         yield
     finally:
-        _labels = {}
+        _labels.reset(token)
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import motorlearn as ml
 from motorlearn.browser import marking
 from motorlearn.browser.inspection import Inspection
+from motorlearn.browser.reading import Reading
 from motorlearn.browser.study import Study
 
 
@@ -23,7 +24,7 @@ def inspection(folder, name, **sections):
 def mark(seen, subject, trial=None, reason="blink", onset=None, blind=False, marks=None):
     new = {"subject": subject, "trial": trial, "onset": onset, "reason": reason, "blind": blind}
     new |= {"action": "exclude" if onset is None else "move onset"}
-    new |= {"fingerprint": seen.fingerprints(subject, trial)}
+    new |= {"fingerprint": seen.fingerprints.of(subject, trial)}
     return seen.marking.add(new, seen.marks() if marks is None else marks)
 
 
@@ -67,14 +68,55 @@ def test_marks_outlast_a_saved_table_and_go_with_rules(file, tmp_path):
 
 
 def test_marks_are_for_their_own_data_alone(file, people, command):
-    people.to_csv(other := file.with_name("other.csv"), index=False)
+    others = people.assign(response=people["response"] + 0.1)
+    others.to_csv(other := file.with_name("other.csv"), index=False)
     assert excluded(ml.read(other)) == excluded(ml.read(file, corrections=False)) == set()
     assert excluded(ml.read(file, flip=True)) == MARKED
     assert "1 excluded" in command("convert", file)[1]
     assert "0 excluded" in command("convert", file, "--no-corrections")[1]
     other.unlink()
     assert excluded(ml.read(file.with_name("*.csv"))) == MARKED
-    assert excluded(ml.read(file.rename(other))) == MARKED
+    file.with_name("raw").mkdir()
+    assert excluded(ml.read(file.rename(file.with_name("raw") / "moved.csv"))) == MARKED
+
+
+def test_marks_that_are_asked_for_serve_a_copy_or_are_refused(file, people, tmp_path):
+    marks = file.with_name("corrections.csv")
+    people.to_csv(copy := tmp_path / "trials.csv", index=False)
+    assert excluded(ml.read(copy, corrections=marks)) == MARKED
+    people.assign(response=people["response"] + 0.1).to_csv(copy, index=False)
+    with pytest.raises(ml.InputError, match="2 of 2 marks do not match"):
+        ml.read(copy, corrections=marks)
+
+
+def test_a_person_who_is_not_read_is_named_and_one_who_was_renamed_is_refused(file, people):
+    some = ml.read(file, mapping={"only": {"group": "a"}})
+    assert excluded(some) == {("p1", 5)}
+    assert any(note.startswith("Marks for p4 were not applied") for note in some.attrs["notes"])
+    file.unlink()
+    people.assign(subject="x" + people["subject"]).to_csv(
+        new := file.with_name("new.csv"), index=False
+    )
+    with pytest.raises(ml.InputError, match="2 of 2 marks do not match"):
+        ml.read(new)
+
+
+def test_a_table_that_was_saved_among_the_marked_files_opens(folder, people):
+    for name, own in people.groupby("subject"):
+        own.to_csv(folder.root / f"{name}.csv", index=False)
+    mark(inspection(folder, "*.csv"), "p1", 5)
+    ml.save(ml.read(folder.root / "*.csv", subtract_baseline="auto"), folder.root / "clean.csv")
+    assert excluded(ml.read(folder.root / "clean.csv")) == {("p1", 5)}
+    assert inspection(folder, "clean.csv").is_prepared
+
+
+def test_the_marks_of_a_public_study_go_with_its_study_file(folder, data, monkeypatch):
+    monkeypatch.setenv("MOTORLEARN_DATA", str(data))
+    monkeypatch.chdir(folder.root)
+    mark(inspection(folder, "ruttle2021"), "p2", 100)
+    (study := Study.at(folder, "ruttle2021")).save()
+    assert excluded(Reading(Study.at(folder, study.path.name)).trials) == {("p2", 100)}
+    assert excluded(ml.read("ruttle2021")) == set()
 
 
 def test_some_of_the_files_get_their_own_marks(folder, people):

@@ -52,7 +52,7 @@ def test_from_a_wide_table_to_a_result_that_the_command_repeats(browser, folder,
         tab.click("Run")
         tab.click("Stop")
         tab.sees("Stopped.")
-        assert not (folder.root / "wide-results").exists()
+        assert not (folder.root / "wide-study-results").exists()
         tab.click("Run")
         tab.view("Play")  # the page goes on meanwhile
         tab.page.get_by_role("slider", name="rate_fast").press("PageUp")
@@ -77,7 +77,7 @@ def test_from_a_wide_table_to_a_result_that_the_command_repeats(browser, folder,
     out = folder.root.parent / "again"
     assert command("run", folder.root / "wide-study.toml", "--out", out)[0] == 0
     for name in ("trials.csv", "windows.csv", "tests.csv", "parameters.csv"):
-        assert (out / name).read_text() == (folder.root / "wide-results" / name).read_text()
+        assert (out / name).read_text() == (folder.root / "wide-study-results" / name).read_text()
     study = ml.load(out)
     assert all(sentence in shown for sentence in study.conclusion())
     late = people[people["trial"].between(61, 80)]["response"].mean()

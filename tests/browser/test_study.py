@@ -6,7 +6,7 @@ import pytest
 from scipy.io import savemat
 
 import motorlearn as ml
-from motorlearn.browser.guesses import guessed
+from motorlearn.browser.guesses import guessed, pattern_of
 from motorlearn.browser.playing import Playing, design_with
 from motorlearn.browser.reading import Reading
 from motorlearn.browser.study import Study
@@ -76,6 +76,18 @@ def test_the_guesses_read_samples_in_other_units(folder, reaches):
     )
 
 
+@pytest.mark.parametrize(
+    ("files", "pattern"),
+    [
+        (["d/Exp2_control.mat", "d/Exp2_test.mat"], "Exp2_{x}.mat"),
+        (["d/p1.csv", "d/p11.csv", "d/p12.csv"], "p{x}.csv"),
+        (["d/old/trials.csv", "d/young/trials.csv"], "{x}/trials.csv"),
+    ],
+)
+def test_the_part_of_the_files_names_that_differs_is_found(files, pattern):
+    assert pattern_of(files, "x") == pattern
+
+
 def test_a_saved_study_is_opened_again_and_another_tabs_is_not_replaced(folder, people):
     people.to_csv(folder.root / "trials.csv", index=False)
     first, second = Study.at(folder, "trials.csv"), Study.at(folder, "trials.csv")
@@ -86,7 +98,8 @@ def test_a_saved_study_is_opened_again_and_another_tabs_is_not_replaced(folder, 
         "trials-study-2.toml",
         "trials-study.toml",
     ]
-    assert Study.at(folder, "trials.csv").content == first.content
+    assert Study.at(folder, "trials-study.toml").content == first.content
+    assert first.results != second.results
     assert Study.at(folder, "trials-study-2.toml").content == second.content
 
 

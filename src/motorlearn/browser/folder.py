@@ -37,6 +37,11 @@ class Folder:
             )
         return real
 
+    @property
+    def has_marks_above(self) -> bool:
+        """Commands would take them, and the page may not read them."""
+        return any(os.path.lexists(above / CORRECTIONS) for above in self.root.parents)
+
     def name_of(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
 

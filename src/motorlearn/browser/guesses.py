@@ -1,9 +1,11 @@
 """A first mapping for a file that is not understood as it is. The user then corrects it."""
 
+import os
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +26,7 @@ from motorlearn.trials.names import SYNONYMS, TRIAL_COLUMNS, key
 ROTATION = re.compile("rot|distort|^ri$|turn", re.IGNORECASE)
 TARGET = "^ti$|t(ar)?ge?t.*(ang|deg|dir|theta)|theta.*target"
 POSITION = "^(hand|pos|position|mouse|stylus|pen|robot|handle)*{0}(pos|position)?(mm|cm|m|px)?$"
-OF_SAMPLES = {"time": "^t$|^t(ms|s)$|time", "x": POSITION.format("x"), "y": POSITION.format("y")}
+SAMPLE_HINTS = {"time": "^t$|^t(ms|s)$|time", "x": POSITION.format("x"), "y": POSITION.format("y")}
 STANDS_FOR = {
     "response": ("hand_angle", "error"),
     "perturbation": ("rotation", "clamp"),
@@ -64,6 +66,22 @@ def wide_patterns(columns: Collection[str]) -> list[str]:
     return [f"{stem}[0-9]*" for stem, count in stems.most_common() if count >= 3]
 
 
+def pattern_of(files: Sequence[str], name: str) -> str:
+    """A `path` in which the part that differs between the files is called `name`."""
+    top = os.path.commonpath([Path(file).parent for file in files])
+    words = [
+        re.findall(r"\d+|[^\W\d_]+|.", Path(file).relative_to(top).as_posix()) for file in files
+    ]
+    first = _shared(words)
+    last = _shared([own[first:][::-1] for own in words])
+    return "".join([*words[0][:first], f"{{{name}}}", *words[0][len(words[0]) - last :]])
+
+
+def _shared(lists: list[list[str]]) -> int:
+    """How many entries all of them begin with."""
+    return len([*takewhile(lambda each: len({*each}) == 1, zip(*lists, strict=False))])
+
+
 def guessed(file: str) -> dict[str, Any]:
     """The sections `mapping` and `measure` of a study file."""
     if file.lower().endswith((".asc", ".asc.gz")):
@@ -80,7 +98,7 @@ def guessed(file: str) -> dict[str, Any]:
         rules["target"] = {"from": target}
     mapping, found = {"file": layout, "columns": rules}, dict[str, Any]()
     of_samples = _of_samples(cells)
-    if has_samples(cells) or column_for("gaze_x", columns) or len(of_samples) == len(OF_SAMPLES):
+    if has_samples(cells) or column_for("gaze_x", columns) or len(of_samples) == len(SAMPLE_HINTS):
         rules.pop("response", None)
         if lists := _of_lists(cells):  # then a row is a trial, and needs no number
             rules.pop("trial", None)
@@ -161,7 +179,7 @@ def _of_lists(cells: Cells) -> dict[str, dict[str, Any]]:
 def _of_samples(cells: Cells) -> dict[str, dict[str, Any]]:
     """Times and positions, with the factors that make them seconds and metres."""
     first, columns = cells.holding(cells.frame.head(20_000)), cells.frame.columns
-    names = {n: column_for(n, columns) or _named(hint, columns) for n, hint in OF_SAMPLES.items()}
+    names = {n: column_for(n, columns) or _named(hint, columns) for n, hint in SAMPLE_HINTS.items()}
     values = {n: numbers_or_none(first, c).dropna() for n, c in names.items() if c}
     rules: dict[str, Any] = {n: {"from": names[n]} for n in values if len(values[n]) > 1}
     if "time" in rules and values["time"].diff().median() > SLOWEST_SAMPLING:

@@ -1,7 +1,6 @@
 """Every trial as it was recorded, before any baseline or exclusion, ready to be looked up."""
 
 import zlib
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,12 +18,13 @@ from motorlearn.runs.studies.steps import measuring, trials_of
 from motorlearn.trials import orientation, read
 from motorlearn.trials.exclusions.corrections import (
     Fingerprints,
-    is_stale,
-    marks_for,
+    judged,
+    marks_in,
     table_fingerprints,
     with_marks,
 )
-from motorlearn.trials.exclusions.marks import is_by_eye
+from motorlearn.trials.exclusions.marks import AVERAGING, is_by_eye, rules_of
+from motorlearn.trials.history import has_been_read_with
 from motorlearn.trials.names import READ_WITH
 
 BEFORE_MARKS = ("files", "mapping", "join_schedule", "time_unit")
@@ -56,13 +56,24 @@ class Inspection:
     def marks(self) -> pd.DataFrame:
         """As they are on the disk now. Those that are `stale` no longer match the data."""
         reading = self.study.checked().read
-        marks = marks_for(reading["corrections"], reading["files"])
-        return marks.assign(stale=is_stale(marks, self.fingerprints))
+        marks = marks_in(reading.get("corrections", True), reading["files"])
+        return judged(marks, self.fingerprints)
 
-    def marked(self, marks: pd.DataFrame) -> pd.DataFrame:
-        return with_marks(
-            self.table.drop(columns=READ_WITH, errors="ignore"), marks[~marks["stale"]]
-        )
+    @cached_property
+    def is_prepared(self) -> bool:
+        """Then it is too late to exclude anything, as it is for a rule."""
+        return bool(rules_of(self.table) or has_been_read_with(self.table, *AVERAGING).any())
+
+    def marked(self, marks: pd.DataFrame, others: pd.DataFrame | None) -> pd.DataFrame:
+        """With the exclusions of the marks, and the `others` that have an `exclusion_reason`."""
+        table = self.table.drop(columns=READ_WITH, errors="ignore")
+        table = with_marks(table, marks[~marks["stale"]])
+        if others is None or others.empty:
+            return table
+        found = table[["subject", "trial"]].merge(others, "left")["exclusion_reason"]
+        is_new = found.notna() & ~table["excluded"]
+        reason = table["exclusion_reason"].mask(is_new, found)
+        return table.assign(excluded=table["excluded"] | is_new, exclusion_reason=reason)
 
     def curves(self, marked: pd.DataFrame, is_blind: bool) -> pd.DataFrame:
         return mean_curves(marked.drop(columns=["group"] * is_blind, errors="ignore"))
@@ -99,12 +110,12 @@ class Inspection:
 
 def _measured(study: StudyFile) -> tuple[pd.DataFrame, pd.DataFrame]:
     """With the moved onsets. If marks are refused, the trials are still shown, to mend those."""
-    found, given = None, measuring(study)
-    if study.read["corrections"]:
-        with suppress(InputError):
-            found = trajectories(**given, every_trial=True)
-    given["corrections"] = False
-    found = found or trajectories(**given, every_trial=True)
+    given = measuring(study)
+    try:
+        found = trajectories(**given, every_trial=True)
+    except InputError:
+        given["corrections"] = False
+        found = trajectories(**given, every_trial=True)
     table, by_eye = found.measures, is_by_eye(found.measures)
     reason = table["exclusion_reason"].mask(by_eye, "")
     return table.assign(excluded=table["excluded"] & ~by_eye, exclusion_reason=reason), found.paths

@@ -4,6 +4,7 @@ import threading
 import weakref
 from collections.abc import Sequence
 
+from motorlearn.browser.marking import Marking
 from motorlearn.browser.study import Study
 from motorlearn.inference.executor import Executor
 from motorlearn.interruption import Abandoned, run_until, stop_if_abandoned
@@ -25,6 +26,7 @@ class Job:
         self.doing, self.done, self.total = "Waiting for earlier work", 0, 0
         self.result: StudyResult | None = None
         self.error: Exception | None = None
+        self._files: list[str] = []
         self._stamps: dict[str, tuple[int, int]] = {}
         self.stopped = threading.Event()
         _JOBS.add(self)
@@ -37,7 +39,7 @@ class Job:
     def is_outdated(self, study: Study) -> bool:
         """Whether a choice, a mark or the data have changed since it began."""
         then, now = ({**one.content, "page": None} for one in (self.study, study))
-        return then != now or stamps_of(self._stamps) != self._stamps
+        return then != now or stamps_of(self._files) != self._stamps
 
     def _run(self) -> None:
         try:
@@ -53,7 +55,8 @@ class Job:
         check_folder(study.results, "run", [study.path])
         executor = Executor(progress=self._report)
         checked = study.checked()
-        self._stamps = stamps_of([*checked.read["files"], *checked.read["corrections"]])
+        self._files = [*checked.read["files"], str(Marking.of(study).file)]
+        self._stamps = stamps_of(self._files)
         result = run_study(checked, study.path, self._own_models, executor)
         stop_if_abandoned()
         self._report("Drawing the report")

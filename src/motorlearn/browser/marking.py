@@ -49,18 +49,20 @@ class Marking:
                 raise InputError("Another tab has just marked this. Its mark is now in the list.")
             return pd.DataFrame([*marks.to_dict("records"), mark], columns=marks.columns)
 
-        _change(self.file, with_mark)
-        return mark | {"file": str(self.file)}
+        written = _change(self.file, with_mark)
+        return {**written.iloc[-1], "file": str(self.file)}
 
 
 def remove(mark: Mark) -> None:
     """The latest one like it, if it is still there."""
     _change(
         Path(mark["file"]),
-        lambda marks: marks.drop(
-            marks.index[_are_like(marks, mark, [*PLACE, "onset", "fingerprint"])][-1:]
-        ),
+        lambda marks: marks.drop(marks.index[_are_like(marks, mark, COLUMNS)][-1:]),
     )
+
+
+def is_same(one: Mark, other: Mark) -> bool:
+    return bool(_are_like(pd.DataFrame([one]), other, COLUMNS).all())
 
 
 def _are_like(marks: pd.DataFrame, mark: Mark, columns: list[str]) -> pd.Series:
@@ -71,7 +73,8 @@ def _are_like(marks: pd.DataFrame, mark: Mark, columns: list[str]) -> pd.Series:
     return same
 
 
-def _change(file: Path, change: Callable[[pd.DataFrame], pd.DataFrame]) -> None:
+def _change(file: Path, change: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
+    """Gives the marks as they are then read."""
     try:
         with locked(file.parent):
             if file.exists() and not holds_corrections(file):
@@ -82,6 +85,7 @@ def _change(file: Path, change: Callable[[pd.DataFrame], pd.DataFrame]) -> None:
             marks = change(read_marks(file) if file.exists() else pd.DataFrame(columns=COLUMNS))
             with written_whole(file) as written:
                 written.writelines(csv_chunks(marks.astype({"trial": "Int64", "onset": float})))
+            return read_marks(file)
     except OSError as error:
         raise InputError(
             f"{file} cannot be written ({error.strerror}), so nothing was marked. If it is open "

@@ -15,8 +15,7 @@ from motorlearn.browser import job
 from motorlearn.browser.folder import Folder
 from motorlearn.browser.guard import HOST, Guard
 from motorlearn.browser.views.layout import page
-from motorlearn.browser.views.widgets import LABELS
-from motorlearn.errors import InputError, naming_controls
+from motorlearn.errors import InputError
 
 # A laptop that sleeps loses its connection. After this many seconds the tab opens its study anew.
 PATIENCE = 60.0
@@ -63,7 +62,7 @@ def serve(folder: Folder, browser: bool) -> None:
         ws_per_message_deflate=False,
         timeout_graceful_shutdown=1,
     )
-    with listener, naming_controls(LABELS):
+    with listener:
         uvicorn.Server(config).run([listener])
 
 

@@ -13,16 +13,16 @@ from typing import Any
 import tomli_w
 
 from motorlearn.browser.folder import Folder
-from motorlearn.errors import InputError
+from motorlearn.errors import InputError, flag_of
 from motorlearn.planning.designs.settings import read_toml
 from motorlearn.runs.studies.file import FORMAT_VERSION, StudyFile, checked_study, study_at
-from motorlearn.trials import load_mapping, names_dataset
-from motorlearn.trials.exclusions.corrections import files_near, marks_for
-from motorlearn.trials.io.files import CORRECTIONS
+from motorlearn.trials import expand, load_mapping, names_dataset
+from motorlearn.trials.exclusions.corrections import files_near
 from motorlearn.trials.io.mapping import as_written
+from motorlearn.trials.io.programs.uxf import RESULTS, trackers_of
 from motorlearn.whole_files import written_whole
 
-HEADER = "# Written by `motorlearn open`. Repeat it with `motorlearn run`.\n"
+HEADER = f"# Written by `motorlearn open`. Repeat it: motorlearn run FILE {flag_of('out')} DIR\n"
 SUFFIX = "-study"
 
 
@@ -44,12 +44,18 @@ class Study:
             return cls._opened(folder, path)
         plain = name if names_dataset(name) else os.path.splitext(name)[0]  # noqa: PTH122
         stem = "-".join(re.findall(r"[^\W_]+", plain))[-80:] or "all"
-        path = folder.root / f"{stem}{SUFFIX}.toml"
-        with suppress(InputError):
-            if (earlier := cls._opened(folder, folder.inside(path))).get("read", "files") == [name]:
-                return earlier
+        earlier = filter(Path.is_file, folder.root.glob(f"{stem}{SUFFIX}*.toml"))
+        for path in sorted(earlier, key=os.path.getmtime, reverse=True):
+            with suppress(InputError):
+                if (study := cls._opened(folder, folder.inside(path))).get("read", "files") == [
+                    name
+                ]:
+                    return study
         content = {"format_version": FORMAT_VERSION, "title": name, "read": {"files": [name]}}
-        return cls(folder, path, content | {"figure": [{"kind": "curves", "name": "curves"}]})
+        figures = {"figure": [{"kind": "curves", "name": "curves"}]}
+        study = cls(folder, folder.root / f"{stem}{SUFFIX}.toml", content | figures)
+        study._name_corrections()
+        return study
 
     @classmethod
     def _opened(cls, folder: Folder, path: Path) -> "Study":
@@ -58,7 +64,8 @@ class Study:
             raise InputError(f"{path}: this is no study file of version {FORMAT_VERSION}.")
         reading = checked_study(copy.deepcopy(content), path).read
         study = cls(folder, path, content, path.read_bytes())
-        study.set("read", "files", reading["files"])
+        for key in reading.keys() & {"files", "corrections"}:  # one name may stand for a list
+            study.set("read", key, reading[key])
         if isinstance(mapping := reading.get("mapping"), str):
             mapping = as_written(load_mapping(folder.inside(path.parent / mapping)))
             for join in mapping.get("join", []):
@@ -66,6 +73,8 @@ class Study:
             study.set("read", "mapping", None)
         study.set("mapping", mapping)
         study.saved = copy.deepcopy(study.content)
+        if folder.has_marks_above:
+            study._name_corrections()
         return study
 
     def get(self, *keys: str, default: Any = None) -> Any:
@@ -97,35 +106,46 @@ class Study:
 
     @property
     def results(self) -> Path:
-        name = self.path.stem.replace(SUFFIX, "", 1)
-        return self.folder.inside(self.path.with_name(f"{name}-results"))
+        return self.folder.inside(self.path.with_name(f"{self.path.stem}-results"))
 
     def checked(self) -> StudyFile:
-        """As `run` would take it, with the corrections named. All its files are in the folder."""
+        """As `run` takes it. All its files are in the folder."""
         reading = self.get("read")
         joined = [join["file"] for join in self.get("mapping", "join", default=[])]
         joined += [reading["join_schedule"]] if "join_schedule" in reading else []
         marks = reading.get("corrections", True)
-        named = marks if isinstance(marks, list) else [marks] if isinstance(marks, str) else []
-        for name in [*reading["files"], *joined, *named]:
+        for name in [*reading["files"], *joined, *([] if isinstance(marks, bool) else marks)]:
             self.folder.inside(self.path.parent / name)
         study = study_at(copy.deepcopy(self.content), self.path)
-        files = study.read["files"]
-        near = [self.path.parent / CORRECTIONS] if names_dataset(files[0]) else files
-        found = files_near([*map(str, near)], self.folder.root) if marks else []
-        found = [*dict.fromkeys([*(os.path.normpath(self.path.parent / n) for n in named), *found])]
-        joins = load_mapping(study.read.get("mapping"), files).join
-        for file in [*files, *found, *(join.file for join in joins)]:
+        files = [file for file in study.read["files"] if not names_dataset(file)]
+        joins = [join.file for join in load_mapping(study.read.get("mapping"), files).join]
+        trackers = (t for file in files if Path(file).name == RESULTS for t in trackers_of(file))
+        for file in [*files, *joins, *trackers, *files_near(files, self.folder.root)]:
             self.folder.inside(file)
-        study.read["corrections"] = marks_for(found, files)["file"].unique().tolist()
         return study
+
+    def take_marks_from(self, file: Path) -> None:
+        """Unless `run` finds them by itself."""
+        given = self.get("read", "corrections", default=True)
+        if given is not True or self._must_name_corrections:
+            earlier = [] if isinstance(given, bool) else given
+            self.set("read", "corrections", [*dict.fromkeys([*earlier, self.relative(file)])])
+
+    @property
+    def _must_name_corrections(self) -> bool:
+        """`run` would find none for a public study, and would find those that the page may not."""
+        return names_dataset(self.get("read", "files")[0]) or self.folder.has_marks_above
+
+    def _name_corrections(self) -> None:
+        if self.get("read", "corrections", default=True) is True and self._must_name_corrections:
+            names = self.get("read", "files")
+            for name in names:
+                self.folder.inside(self.path.parent / name)
+            found = files_near(expand([self.path.parent / n for n in names]), self.folder.root)
+            self.set("read", "corrections", [*map(self.relative, found)])
 
     def save(self) -> None:
         """A file that someone else wrote or has changed, such as another tab, is left as it is."""
-        with suppress(InputError):  # the page shows what is amiss
-            if self.get("read", "corrections") is not False:
-                marks = self.checked().read["corrections"]
-                self.set("read", "corrections", [*map(self.relative, marks)] or None)
         try:
             if self.content == self.saved and self._is_as_seen():
                 return

@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,9 @@ import pandas as pd
 from motorlearn.errors import InputError
 from motorlearn.trials.exclusions.corrections import (
     MOVE,
+    NOTHING_MEASURED,
     Fingerprints,
-    require_matching,
+    matching,
     with_marks,
 )
 from motorlearn.trials.names import ONSET_MOVED
@@ -60,27 +61,34 @@ def refuse_outside(
 
 
 def sample_fingerprints(measures: pd.DataFrame) -> Fingerprints:
-    """A person has that of their first recorded trial."""
-    known = measures[measures[FINGERPRINT].notna()]
-    of_trials = known.set_index(["subject", "trial"])[FINGERPRINT].to_dict()
-    of_people = known.groupby("subject")[FINGERPRINT].first().to_dict()
-    return lambda who, trial: of_people.get(who) if trial is None else of_trials.get((who, trial))
+    """A person has that of their first trial."""
+    of_trials = measures.set_index(["subject", "trial"])[FINGERPRINT].to_dict()
+    of_people: dict[Any, str] = measures.groupby("subject")[FINGERPRINT].first().to_dict()
+
+    def of(subject: str, trial: int | None) -> str | None:
+        return of_people.get(subject) if trial is None else of_trials.get((subject, trial))
+
+    return Fingerprints(of_people.keys(), of)
 
 
-def with_corrections(table: pd.DataFrame, looking: Looking, source: str) -> pd.DataFrame:
-    """Before anything is estimated from several trials, such as a baseline's gain."""
-    # A trial without samples has nothing else to be known by.
-    table = table.fillna({FINGERPRINT: "no samples"})
+def with_corrections(
+    table: pd.DataFrame, looking: Looking, source: str
+) -> tuple[pd.DataFrame, list[str], list[str]]:
+    """The table, the files whose marks it took, and notes.
+
+    This comes before anything is estimated from several trials, such as a baseline's gain.
+    """
+    table, marks, notes = table.fillna({FINGERPRINT: NOTHING_MEASURED}), looking.marks, list[str]()
     is_moved, table = table[MOVED_TO].notna(), table.drop(columns=MOVED_TO)
-    if len(looking.marks):
-        require_matching(looking.marks, sample_fingerprints(table), source)
+    if len(marks):
+        marks, notes = matching(marks, sample_fingerprints(table), source)
+    if len(marks):
+        # A trial that cannot be measured keeps that reason.
         own = table.reindex(columns=["excluded", "exclusion_reason"])
-        is_own = own["excluded"].eq(True)
-        is_lost = table["problem"] != ""
+        is_own, is_lost = own["excluded"].eq(True), table["problem"] != ""
         reason = own["exclusion_reason"].astype("str").fillna("")
-        table = with_marks(
-            table.assign(excluded=is_own | is_lost, exclusion_reason=reason), looking.marks
-        )
+        table = with_marks(table.assign(excluded=is_own | is_lost, exclusion_reason=reason), marks)
         table["excluded"] &= is_own | ~is_lost
     table = table.assign(**{ONSET_MOVED: is_moved.astype(int)}) if is_moved.any() else table
-    return table if looking.paths == "all" else table.drop(columns=FINGERPRINT)
+    table = table if looking.paths == "all" else table.drop(columns=FINGERPRINT)
+    return table, marks["file"].unique().tolist(), notes

@@ -41,7 +41,7 @@ from motorlearn.trials import (
     read,
     subject_names,
 )
-from motorlearn.trials.exclusions.corrections import Corrections, marks_for
+from motorlearn.trials.exclusions.corrections import Corrections, marks_in
 from motorlearn.trials.io.mapping import as_written
 from motorlearn.trials.io.samples import sample_tables
 
@@ -77,7 +77,7 @@ def measure(
         A row per trial. One that cannot be measured is `excluded`, with its `exclusion_reason`.
         `attrs["notes"]` says what was inferred.
     """
-    looking = Looking("none", marks_for(corrections, _files_of(samples)))
+    looking = Looking("none", marks_in(corrections, _files_of(samples)))
     return _measured(samples, mapping, schedule, MeasureSettings(**settings), looking)[0]
 
 
@@ -95,7 +95,7 @@ def trajectories(
 
     With `every_trial`, all paths are kept, and each trial has the `fingerprint` that a mark needs.
     """
-    looking = Looking("all" if every_trial else "some", marks_for(corrections, _files_of(samples)))
+    looking = Looking("all" if every_trial else "some", marks_in(corrections, _files_of(samples)))
     table, paths = _measured(samples, mapping, schedule, MeasureSettings(**settings), looking)
     drawn = pd.concat(paths, ignore_index=True) if paths else pd.DataFrame(columns=PATH_COLUMNS)
     return Trajectories(Run.on(table, "measure", {}), table, drawn)
@@ -142,7 +142,16 @@ def _measured(
         paths.append(drawn)
         notes += remarks
     count_through_sessions(parts, paths)
-    table, remarks = _with_responses(parts, names, planned, settings, looking)
+    are_reaches, name = _are_reaches(parts, names), listing(names, 3)
+    if not are_reaches and planned is not None:
+        # The lab's own schedule knows the conditions better than pixels do.
+        known = planned.columns.intersection(["perturbation", "target"])
+        parts = [part.drop(columns=known) for part in parts]
+    table, marked_in, of_marks = with_corrections(together(parts, names, planned), looking, name)
+    if are_reaches:
+        table, remarks = with_reach_outcomes(table, name, settings)
+    else:
+        table, remarks = from_own_baseline(table)
     table, of_onsets = finished(table, settings)
 
     joined = [] if planned is None else planned.attrs["files"]
@@ -151,16 +160,15 @@ def _measured(
         "schedule": ["a table in memory"] if isinstance(schedule, pd.DataFrame) else joined,
     }
     given |= {"trackers": read_too} if read_too else {}
-    marked_in = looking.marks["file"].unique().tolist()
     given |= {"corrections": marked_in} if marked_in else {}
     options = {"measure": asdict(settings), "measured_with": given}
     record = {
-        "source": f"the measures of {listing(names, 3)}",
+        "source": f"the measures of {name}",
         "files": as_read(
             [*earlier.get("files", []), *read_too, *mapping_files(mapping), *joined, *marked_in],
             stamps,
         ),
-        "notes": list(dict.fromkeys(notes + remarks + of_onsets)),
+        "notes": list(dict.fromkeys(notes + of_marks + remarks + of_onsets)),
     }
     add_step(table, "measure", earlier | record, options)
     return table, [path for drawn in paths for path in drawn]
@@ -207,27 +215,14 @@ def _of_samples(cells: Cells, settings: MeasureSettings, looking: Looking) -> Me
     return table, paths, notes
 
 
-def _with_responses(
-    parts: list[pd.DataFrame],
-    names: list[str],
-    planned: pd.DataFrame | None,
-    settings: MeasureSettings,
-    looking: Looking,
-) -> tuple[pd.DataFrame, list[str]]:
-    def joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
-        return with_corrections(together(parts, names, planned), looking, listing(names, 3))
-
+def _are_reaches(parts: list[pd.DataFrame], names: list[str]) -> bool:
     of_hands = ["extent" in part and "hand_angle" in part for part in parts]
-    if all(of_hands):
-        return with_reach_outcomes(joined(parts), listing(names, 3), settings)
-    if any(of_hands):
+    if any(of_hands) and not all(of_hands):
         raise InputError(
             f"{names[of_hands.index(False)]} holds saccades, and {names[of_hands.index(True)]} "
             "reaches. Measure each kind on its own."
         )
-    # The lab's own schedule knows the conditions better than pixels do.
-    known = [] if planned is None else planned.columns.intersection(["perturbation", "target"])
-    return from_own_baseline(joined([part.drop(columns=known) for part in parts]))
+    return all(of_hands)
 
 
 def _is_eyelink(source: Any) -> bool:

@@ -234,8 +234,9 @@ def _to_draw(trials: pd.DataFrame) -> np.ndarray:
 
 def _fingerprints(found: Recordings) -> list[str]:
     """Of the samples alone, so that no setting and no moved onset changes them."""
-    each = zip(found.trials["trial"], np.split(found.position, found.bounds[1:-1]), strict=True)
-    return [fingerprint([trial, abs(z.real).sum(), abs(z.imag).sum()]) for trial, z in each]
+    sizes = np.abs([found.position.real, found.position.imag, found.time])
+    each = zip(found.trials["trial"], np.split(sizes, found.bounds[1:-1], axis=1), strict=True)
+    return [fingerprint([trial, *own.sum(axis=1)]) for trial, own in each]
 
 
 def _paths(found: Recordings, batch: Tracks, marks: Landmarks, rows: np.ndarray) -> pd.DataFrame:

@@ -171,7 +171,7 @@ def _fingerprint(number: int, trial: EyeTrial) -> str:
     """A tracker's clock tells its trials apart, and saves parsing their samples."""
     if trial.has_events:
         return fingerprint([number, *(shown.time % 100 for shown in trial.targets)])
-    return fingerprint([number, np.nansum(np.abs(trial.samples()[1]))])
+    return fingerprint([number, *np.nansum(np.abs(trial.samples()), axis=1)])
 
 
 def _primary(trial: EyeTrial, cue: Shown, step: complex, moved: float) -> Saccade | None:

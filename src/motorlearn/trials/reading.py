@@ -12,8 +12,8 @@ from motorlearn.notes import kind_of
 from motorlearn.record import as_read, stamps_of
 from motorlearn.trials.exclusions.corrections import (
     Corrections,
-    marks_for,
-    require_matching,
+    marks_in,
+    matching,
     table_fingerprints,
     with_marks,
 )
@@ -110,8 +110,7 @@ def read(
     }
     # `attrs` serve only messages and the record. What is done depends on the rows alone.
     source, files, named = _files_of(source)
-    marks = marks_for(corrections if needs_response or corrections is not True else False, named)
-    marked_in = marks["file"].unique().tolist()
+    marks = marks_in(corrections if needs_response or corrections is not True else False, named)
     stamps = stamps_of(files)
     before = source.attrs if isinstance(source, pd.DataFrame) else {}
     rules = load_mapping(mapping, files)
@@ -123,8 +122,9 @@ def read(
     if not time_unit:
         check_pace(cells.frame, name)
     if len(marks):
-        require_matching(marks, table_fingerprints(cells.frame), name)
-        cells = cells.holding(with_marks(cells.frame, marks))
+        marks, remarks = matching(marks, table_fingerprints(cells.frame), name)
+        cells = cells.holding(with_marks(cells.frame, marks), *remarks)
+    marked_in = marks["file"].unique().tolist()
     steps = _given(**steps | {"exclude": _entry_of_rules(cells.frame, excluding)})
     new = not_yet_applied(cells, steps)
     from_error = FROM_ERROR in cells.notes
@@ -153,7 +153,7 @@ def read(
 
 def _entry_of_rules(table: pd.DataFrame, excluding: list[str]) -> str | None:
     """Marks that were made by eye count as rules, which act before the user's own."""
-    if not excluding and (rules_of(table) or "response" not in table):
+    if not excluding and rules_of(table):
         return None
     rules = [*dict.fromkeys([*rules_by_eye(table), *excluding])]
     return as_entry(rules) if rules else None

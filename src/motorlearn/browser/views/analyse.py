@@ -1,8 +1,10 @@
 """Analyse: choose windows, contrasts, a formula and learners, and run the study file."""
 
 import re
+from contextlib import suppress
 from functools import partial
 from itertools import combinations, count
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -12,7 +14,7 @@ from motorlearn.analysis.options import as_text
 from motorlearn.browser.job import Job
 from motorlearn.browser.views import charts, widgets
 from motorlearn.browser.views.tab import Tab
-from motorlearn.errors import InputError
+from motorlearn.errors import InputError, flag_of
 from motorlearn.models.catalogue import BY_NAME
 from motorlearn.options import names
 from motorlearn.runs.studies.figures import PLOTS
@@ -43,8 +45,8 @@ class Analyse:
                 widgets.text("Formula", formula, self._set_formula, "late ~ group * visit + age")
             self._learners_and_figures()
             with widgets.row():
-                self.start = widgets.button("Run", self._run, is_main=True)
-                self.stop = widgets.button("Stop", self._stop)
+                widgets.button("Run", self._run, is_main=True)
+                widgets.button("Stop", self._stop)
                 self.doing = ui.label().props("role=status")
             self.bar = ui.linear_progress(show_value=False).props("aria-label=Progress")
         with shown:
@@ -70,6 +72,10 @@ class Analyse:
         self.span = int(curves["trial"].min()), int(curves["trial"].max())
         self.chart.axis("y", name=charts.response_label(reading.trials, is_mean=True))
         self._show_windows()
+        with suppress(InputError):
+            if not self.tab.job and (self.study.results / "run.json").is_file():
+                address = f"{self._address(self.study.results)}/report.html"
+                ui.link("Open the report of the last run", address, new_tab=True)
 
     def _choose(self, *keys_and_value: Any) -> None:
         self.tab.choose(*keys_and_value)
@@ -90,8 +96,13 @@ class Analyse:
     def _show_windows(self) -> None:
         pairs = [list(pair) for pair in self._windows().items()]
 
+        def why_not(pair: list[str], name: str) -> str | None:
+            if name.strip() != pair[0] and name.strip() in self._windows():
+                return "Another window has this name."
+            return "In a contrast, - means minus." if "-" in name and name != pair[0] else None
+
         def changed(pair: list[str], at: int, value: str | None) -> None:
-            if value and (at or value not in self._windows()):
+            if value and (at or not why_not(pair, value)):
                 self._rename(pair[0], pair[0] if at else value)
                 pair[at] = value
                 self._choose("analyze", "windows", dict(pairs))
@@ -109,7 +120,8 @@ class Analyse:
                     .classes("no-wrap")
                     .props(f"role=group aria-label='Window {number}'")
                 ):
-                    widgets.text("Name", pair[0], partial(changed, pair, 0))
+                    name = widgets.text("Name", pair[0], partial(changed, pair, 0))
+                    name.validation = partial(why_not, pair)
                     widgets.text(
                         "Trials", pair[1], partial(changed, pair, 1), "last 20 of exposure 1"
                     )
@@ -130,7 +142,7 @@ class Analyse:
         windows = self._windows()
         numbered = ((n, re.fullmatch(r"\s*(\d+)\s*:\s*(\d+)\s*", t)) for n, t in windows.items())
         ranges = [(name, int(found[1]), int(found[2])) for name, found in numbered if found]
-        self.chart.draw([*self.means, charts.spans(ranges, "rgba(230,159,0,0.25)", "insideTop")])
+        self.chart.draw([*self.means, charts.spans(ranges, "rgba(230,159,0,0.25)")])
         kinds = ([*windows][:MOST_OFFERED], self.groups[:MOST_OFFERED])
         options = [f"{b}-{a}" for own in kinds for a, b in combinations(own, 2)]
         chosen = names(self.study.get("analyze", "contrasts", default=[]))
@@ -151,9 +163,8 @@ class Analyse:
             widgets.choice(
                 "Learners to fit", [USUAL, *BY_NAME], models, self._set_models, typed=True
             )
-        for name in (name for name in models if ".py" in name):
-            label = f"I have read {name} and trust it, so run its code"
-            widgets.tick(label, name in self.tab.permitted, partial(self._permit, name))
+        self.permissions = ui.column().classes("empty:hidden")
+        self._ask_permission(models)
         kinds = [*dict.fromkeys(one["kind"] for one in self.study.get("figure", default=[]))]
         with widgets.row():
             widgets.choice("Figures to save", [*PLOTS], kinds, self._set_figures)
@@ -168,6 +179,13 @@ class Analyse:
         named = [name for name in models if name != USUAL]
         self.tab.permitted = [name for name in self.tab.permitted if name in named]
         self._choose("fit", fit | ({"models": named} if named else {}) if models else None)
+        self._ask_permission(named)
+
+    def _ask_permission(self, models: list[str]) -> None:
+        with self.permissions.clear():
+            for name in (name for name in models if ".py" in name):
+                label = f"I have read {name} and trust it, so run its code"
+                widgets.tick(label, name in self.tab.permitted, partial(self._permit, name))
 
     def _permit(self, name: str, is_permitted: bool | None) -> None:
         others = [other for other in self.tab.permitted if other != name]
@@ -186,24 +204,20 @@ class Analyse:
             with self.outcome.clear():
                 widgets.problem(tab.message(mistake))
             return
-        if tab.save():
+        if not (tab.job and tab.job.is_running) and tab.save():
             tab.job = Job(self.study.copy(), models)
             self.outcome.clear()
             self._follow()
             self.timer.activate()
 
     def _stop(self) -> None:
-        if self.tab.job:
+        if self.tab.job and self.tab.job.is_running:
             self.tab.job.stopped.set()
 
     def _follow(self) -> None:
         job = self.tab.job
         is_running = bool(job and job.is_running)
-        self.start.enabled, self.stop.enabled, self.bar.visible = (
-            not is_running,
-            is_running,
-            is_running,
-        )
+        self.bar.visible = is_running
         if job and is_running:
             self.doing.text = printable(
                 job.doing + (f": {job.done} of {job.total}" if job.total else "…")
@@ -220,10 +234,13 @@ class Analyse:
                 elif job.result:
                     self._show(job, job.result)
 
+    def _address(self, results: Path) -> str:
+        self.tab.folder.results.add(results)
+        return f"results/{quote(self.tab.folder.name_of(results))}"
+
     def _show(self, job: Job, result: StudyResult) -> None:
         folder, results = self.tab.folder, job.study.results
-        folder.results.add(results)
-        address = f"results/{quote(folder.name_of(results))}"
+        address = self._address(results)
         if job.is_outdated(self.study):
             widgets.problem("Something has been changed since these results. Run it again.")
         with widgets.row().classes("gap-4"):
@@ -242,4 +259,6 @@ class Analyse:
                 with widgets.folded(name, is_open=name == "Learners"):
                     widgets.table(table.dropna(axis=1, how="all"), name)
         study, out = folder.name_of(job.study.path), folder.name_of(results)
-        widgets.hint(f"All results are in {out}. `motorlearn run` repeats them from {study}.")
+        widgets.hint(
+            f"Saved in {out}. To repeat it: motorlearn run {study} {flag_of('out')} {out}"
+        )

@@ -118,18 +118,16 @@ def _series(kind: str, name: str, x: Any, y: Any, colour: str) -> Series:
     }
 
 
-def upright(places: Iterable[tuple[str, float]]) -> Series:
-    """Labelled vertical lines."""
-    marks = [{"xAxis": float(x), "name": name} for name, x in places]
-    look = {"symbol": "none", "lineStyle": {"color": "#000", "width": 1}, "silent": True}
-    label = {"formatter": "{b}", "position": "insideEndTop", "color": "#000"}
-    return line("", [], []) | {"markLine": {"data": marks, "label": label, **look}}
+def upright(x: float | None) -> Series:
+    look = {"symbol": "none", "lineStyle": {"color": "#000", "width": 1}, "label": {"show": False}}
+    marks = [] if x is None else [{"xAxis": float(x)}]
+    return line("", [], []) | {"markLine": {"data": marks, "silent": True, **look}}
 
 
-def spans(ranges: Iterable[tuple[str, float, float]], colour: str, where: str) -> Series:
+def spans(ranges: Iterable[tuple[str, float, float]], colour: str) -> Series:
     """Labelled ranges of trials."""
     areas = [[{"name": printable(n), "xAxis": a - 0.5}, {"xAxis": b + 0.5}] for n, a, b in ranges]
-    look = {"itemStyle": {"color": colour}, "label": {"position": where, "color": "#222"}}
+    look = {"itemStyle": {"color": colour}, "label": {"position": "insideTop", "color": "#222"}}
     return line("", [], []) | {"markArea": {"data": areas, "silent": True, **look}}
 
 

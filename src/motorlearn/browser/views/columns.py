@@ -42,7 +42,8 @@ OF_SAMPLES = {"time": "Time (s)", "x": "Hand's x (m)", "y": "Hand's y (m)", **CO
         f"{what}_{axis}": f"{what.title()}'s {axis}" for what in ("gaze", "target") for axis in "xy"
     },
 }
-USUAL = ("response", "x", "y", "subject", "trial", "rotation", "perturbation", "feedback")
+OF_REACHES = ("time", "x", "y", "target")
+USUAL = ("response", "subject", "trial", "rotation", "perturbation", "feedback")
 FACTORS = {
     1.0: "as it is",
     -1.0: "reversed",
@@ -62,7 +63,8 @@ class Columns:
         self.roles = OF_TRIALS if tab.study.get("measure") is None else OF_SAMPLES
         made = tab.study.get("mapping", "columns", default={})
         self.roles = self.roles | {name: name for name in made if name not in self.roles}
-        needed = (*USUAL, *made, *(("time", "target") if "x" in self.roles else ()))
+        is_reaching = "x" in self.roles and not (self._found("gaze_x") or "gaze_x" in made)
+        needed = (*USUAL, *made, *(OF_REACHES if is_reaching else ()))
         shown = [name for name in self.roles if name in needed or self._found(name)]
         self.refresh: dict[str, Callable[[], None]] = {}
         self.rows = ui.column().classes("w-full gap-2")
@@ -125,23 +127,26 @@ class Columns:
         def show_rest() -> None:
             rule = self._rule(name)
             is_used = bool(rule or self._found(name))
+            more.visible = is_used and name not in (*LABELS, "trial", "feedback", "excluded")
+            more.props(**{"remove" if rule.keys() - {"from", "scale"} else "add": "outline"})
             with beside.clear():
-                if is_used and name not in (*LABELS, "trial", "feedback", "excluded"):
+                if more.visible:
                     self._factor(name, rule)
-                    self._more(name, rule)
             with below.clear():
                 if name == "feedback" and rule.get("from") in self.columns:
                     self._codes(rule)
                 elif other := {key: x for key, x in rule.items() if key in ("value", "recode")}:
                     widgets.hint(f"From the study file: {other}")
 
+        nothing = "each file's name" if name == "subject" else "no such column"
         source, found = self._rule(name).get("from"), self._found(name)
-        options = {"": f"{found} (found)" if found else "none"} | {c: c for c in self.columns}
+        options = {"": f"{found} (found)" if found else nothing} | {c: c for c in self.columns}
         with self.rows, ui.column().classes("w-full gap-1"):
             with widgets.row().classes("no-wrap"):
                 value = " and ".join(source) if isinstance(source, list) else source or ""
                 widgets.choice(self.roles[name], options, value, chosen, with_input=True)
                 beside = ui.row().classes("items-center gap-1 no-wrap empty:hidden")
+                more = self._more(name)
             below = ui.row().classes("w-full gap-1 pl-6 empty:hidden")
         self.refresh[name] = show_rest
         show_rest()
@@ -151,7 +156,7 @@ class Columns:
         control = widgets.choice("Sign or unit", FACTORS, float(rule.get("scale", 1)), chosen)
         control.classes("w-28", remove="flex-1").props["aria-label"] = f"Sign or unit of {name}"
 
-    def _more(self, name: str, rule: dict[str, Any]) -> None:
+    def _more(self, name: str) -> ui.button:
         def fill() -> None:
             rule, to = self._rule(name), partial(partial, self._set, name)
             with inside.clear():
@@ -181,10 +186,10 @@ class Columns:
 
         with ui.dialog().props("transition-duration=0 position=left") as dialog:
             inside = ui.card().classes("w-[28rem]")
-        dialog.on("hide", self.refresh[name])
-        is_set = bool(rule.keys() - {"from", "scale"})
-        more = widgets.button("More", fill, is_main=is_set)
+        dialog.on("hide", lambda: self.refresh[name]())
+        more = widgets.button("More", fill, is_main=True)
         more.props["aria-label"] = f"More about {name}"
+        return more
 
     def _first_codes(self, column: str) -> dict[str, Any]:
         codes = [*codes_of(self.cells.frame[column]).value_counts().index]

@@ -17,15 +17,26 @@ from motorlearn.browser.views.traces import Traces
 from motorlearn.errors import InputError
 from motorlearn.report.style import COLOURS, DATA
 from motorlearn.trials.exclusions.corrections import EXCLUDE, MOVE
+from motorlearn.trials.io.files import holds_corrections
 from motorlearn.words import counted, printable
 
 KEYS = "Keys: ← → trial, ↑ ↓ person, X exclude the trial, P exclude the person, U undo."
 KEYS_OF_ONSET = " Set the onset with a click or with , and . and move it there with O."
 REASONS = ["false start", "wrong target", "tracking lost", "blink", "did not follow instructions"]
-DETAILS = ["response", "feedback", "reaction_time", "latency", "duration", "peak_speed", "gain"]
-OF_SCHEDULE = ["target", "perturbation", "clamp_error", "block"]  # these may tell the group
+DETAILS = ["response", "reaction_time", "latency", "duration", "peak_speed", "gain"]
+OF_SCHEDULE = [
+    "feedback",
+    "target",
+    "perturbation",
+    "clamp_error",
+    "block",
+]  # these may tell the group
 LEAVE_FIELD = "(event) => event.target.blur()"
 STALE = "Some marks no longer match the data. Nothing runs until they do, or are removed."
+PREPARED = (
+    "This table was saved with exclusions, a subtracted baseline or cycle means, so it is too late "
+    "to exclude more. Mark the file that it was made from."
+)
 NUDGE = 0.01  # seconds
 MOST_LISTED, MOST_OTHERS = 100, 300
 
@@ -42,12 +53,15 @@ class Inspect:
         return self.tab.study.get("page", "hide_groups", default=False)
 
     async def _load(self) -> None:
-        tab = self.tab
+        tab, loading = self.tab, object()
+        self._loading = loading
         widgets.hint("Reading every trial…")
         found, message = tab.inspection, ""
         if found is None:
             found, message = await tab.attempt(partial(Inspection.of, tab.study.copy()))
-        if self.shown.is_deleted:
+        reading = tab.reading
+        self.reasons, _ = await tab.attempt(lambda: reading.reasons)
+        if self.shown.is_deleted or self._loading is not loading:
             return
         self.shown.clear()
         if found is None:
@@ -194,12 +208,14 @@ class Inspect:
         self.person.draw(
             [
                 charts.dots("responses", kept["trial"], kept["response"], COLOURS[0]),
-                charts.dots("excluded", gone["trial"], gone["response"], COLOURS[1], 9, "triangle"),
+                charts.dots(
+                    "excluded", gone["trial"], gone["response"].fillna(0), COLOURS[1], 9, "triangle"
+                ),
                 *([] if self.is_blind else [charts.schedule_series(rows)]),
                 charts.dots(
                     "this trial", [self.trial], [now["response"]], "#000000", 12, "diamond"
                 ),
-                charts.upright([("", self.trial)]),
+                charts.upright(self.trial),
             ]
         )
         if self.traces:
@@ -227,11 +243,18 @@ class Inspect:
     def undo(self) -> None:
         if self.tab.own_marks:
             self._remove(self.tab.own_marks[-1])
+        else:
+            with self.refusal.clear():
+                widgets.problem(
+                    "This tab has nothing to undo. “Remove” takes away an earlier mark."
+                )
 
     def _mark(self, action: str, trial: int | None, onset: float | None = None) -> None:
         reason = (self.reason.value or "").strip()
 
         def write() -> None:
+            if self.data.is_prepared:
+                raise InputError(PREPARED)
             if action == EXCLUDE and not reason:
                 self.reason.run_method("focus")
                 raise InputError("Give the reason first. It stays for the next marks.")
@@ -241,10 +264,10 @@ class Inspect:
                 raise InputError("This is excluded already.")
             mark = {"subject": self.subject, "trial": trial, "action": action, "onset": onset}
             mark |= {"reason": reason if action == EXCLUDE else "", "blind": self.is_blind}
-            mark["fingerprint"] = self.data.fingerprints(self.subject, trial)
+            mark["fingerprint"] = self.data.fingerprints.of(self.subject, trial)
             self.tab.own_marks.append(self.data.marking.add(mark, self.marks))
 
-        self._change(write, action)
+        self._change(write, action == MOVE)
 
     def _is_marked(self, trial: int | None) -> bool:
         marks = self.marks[~self.marks["stale"] & (self.marks["action"] == EXCLUDE)]
@@ -254,14 +277,14 @@ class Inspect:
     def _remove(self, mark: marking.Mark) -> None:
         def write() -> None:
             marking.remove(mark)
-            self.tab.own_marks = [own for own in self.tab.own_marks if own is not mark]
+            self.tab.own_marks = [m for m in self.tab.own_marks if not marking.is_same(m, mark)]
             if not mark.get("stale") and mark["subject"] in self.names:
                 self.subject = mark["subject"]
                 self.trial = self.trial if pd.isna(mark["trial"]) else mark["trial"]
 
-        self._change(write, mark["action"])
+        self._change(write, mark["action"] == MOVE or bool(mark.get("stale") and self.traces))
 
-    def _change(self, write: Callable[[], None], action: str) -> None:
+    def _change(self, write: Callable[[], None], measures_again: bool) -> None:
         """The file is written before the page shows the mark."""
         tab = self.tab
         self.refusal.clear()
@@ -270,13 +293,12 @@ class Inspect:
         except InputError as mistake:
             with self.refusal:
                 widgets.problem(tab.message(mistake))
-        else:
+        if holds_corrections(file := self.data.marking.file):
             for study in (tab.study, self.data.study):
-                if study.get("read", "corrections") is False:
-                    study.set("read", "corrections", None)
+                study.take_marks_from(file)
             tab.reading = Reading(tab.study.copy())
             tab.save()
-            if action == MOVE:
+            if measures_again:
                 background_tasks.create(self._measure_again(), context=self.shown)
         self._show_marks()
 
@@ -296,10 +318,12 @@ class Inspect:
             with self.shown.clear():
                 widgets.problem(self.tab.message(mistake))
             return
-        self.marked = self.data.marked(marks)
+        self.marked = self.data.marked(marks, self.reasons)
         moved = marks[~marks["stale"] & (marks["action"] == MOVE)]
         self.moved = moved.set_index(["subject", "trial"])["onset"].to_dict()
         self.means = charts.mean_series(self.data.curves(self.marked, self.is_blind), False)
+        if self.is_blind:  # the side to which someone adapts may tell their group
+            self.marked = self.marked.assign(response=self.data.turned)
         with self.listed.clear():
             file = self.tab.folder.name_of(self.data.marking.file)
             widgets.heading(f"{counted(len(marks), 'mark')} in {printable(file)}")

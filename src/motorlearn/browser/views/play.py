@@ -1,5 +1,6 @@
 """Play: move a learner's parameters and a schedule's lengths and gaps, and watch its states."""
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -32,7 +33,8 @@ class Play:
         self.chosen: dict[str, Any] = FIRST | ({"schedule": OWN} if tab.is_open else {}) | saved
         self.playing: Playing | None = None
         self.person: pd.DataFrame | None = None
-        self._wanted, self._is_busy = False, False
+        self._wanted = False
+        self._task: asyncio.Task[None] | None = None
         controls, shown = widgets.two_panes()
         with controls:
             with widgets.row().classes("no-wrap"):
@@ -71,6 +73,10 @@ class Play:
         self._keep(schedule=name, phases=None)
         self._prepare()
 
+    def _reset(self) -> None:
+        self._keep(parameters=None, phases=None)
+        self._prepare()
+
     def _set_subject(self, name: str | None) -> None:
         if name:
             self._keep(subject=name)
@@ -83,9 +89,8 @@ class Play:
     def _update(self) -> None:
         """While a curve is being worked out, only the latest wish waits."""
         self._wanted = True
-        if not self._is_busy:
-            self._is_busy = True
-            background_tasks.create(self._work(), context=self.problem)
+        if self._task is None or self._task.done():
+            self._task = background_tasks.create(self._work(), context=self.problem)
 
     async def _work(self) -> None:
         while self._wanted and not self.problem.is_deleted:
@@ -108,7 +113,6 @@ class Play:
                 self._draw(playing, curves)
             else:
                 widgets.problem(message)
-        self._is_busy = False
 
     def _set_up(self, before: Playing | None, chosen: dict[str, Any]) -> Playing:
         name = chosen["learner"]
@@ -135,7 +139,9 @@ class Play:
     def _show_controls(self, playing: Playing | None) -> None:
         with self.sliders.clear():
             if playing:
-                widgets.hint(playing.learner.summary).classes("pb-2")
+                with widgets.row().classes("no-wrap pb-2"):
+                    widgets.hint(playing.learner.summary).classes("flex-1")
+                    widgets.button("Reset", self._reset)
             for parameter, usual, stops in playing.sliders() if playing else ():
                 value = (self.chosen.get("parameters") or {}).get(parameter.name, usual)
                 moved = partial(self._set_parameter, parameter.name)

@@ -28,6 +28,18 @@ REMEDIES: dict[str, tuple[str, Any]] = {
     "offset": ("subtract_baseline", "auto"),
 }
 GUESSED = "These began as guesses. Check each of them, and that the curve follows the perturbation."
+MARKS_ABOVE = (
+    "There is a corrections.csv above the folder that you opened, and the page cannot read it. "
+    "If it has marks for these data, start `motorlearn open` on that folder."
+)
+TWO_UNITS = (
+    "The perturbation does not seem to be in the responses' unit. A fit would have to estimate the "
+    "factor between them, which many designs cannot tell. If you know it, give it as “Times” under "
+    "“More” beside the perturbation, so that a perfect response equals the perturbation."
+)
+WILD = (
+    "Responses that lie so far from their neighbours that the curve and the analyses leave them out"
+)
 FIRST_ROWS = 8
 FEW = 0.2  # a doubt about a larger share of the people is about the table, and not about them
 
@@ -52,6 +64,7 @@ class Read:
 
     def rebuild(self) -> None:
         self.redraw()
+        self._built_from = self.tab.reading
         background_tasks.create(self._build(self.tab.reading), context=self.controls)
 
     async def _draw(self, reading: Reading, own: int) -> None:
@@ -60,7 +73,9 @@ class Read:
         def is_wanted() -> bool:
             return own == self._round and not self.found.is_deleted
 
-        curves, message = await self.tab.attempt(lambda: reading.curves if is_wanted() else None)
+        curves, message = await self.tab.attempt(
+            lambda: reading.first_curves if is_wanted() else None
+        )
         if not is_wanted():
             return
         self._is_drawn.set()
@@ -72,16 +87,18 @@ class Read:
             self.chart.draw(charts.mean_series(curves))
             widgets.hint("Checking the table…")
             await asyncio.sleep(0.05)  # so that the curve is sent before the work resumes
-            conversion, message = await self.tab.attempt(lambda: reading.conversion)
+            conversion, message = await self.tab.attempt(partial(_checked, reading))
             if conversion and is_wanted():
-                self._describe(conversion)
+                self._describe(conversion, reading)
         if message and is_wanted():
             self.found.clear()
             with self.doubts:
                 widgets.problem(message)
 
-    def _describe(self, conversion: Conversion) -> None:
+    def _describe(self, conversion: Conversion, reading: Reading) -> None:
         with self.doubts:
+            if reading.is_in_two_units and not conversion.doubts:
+                widgets.problem(TWO_UNITS)
             for doubt in conversion.doubts:
                 with widgets.warning():
                     widgets.sentences(
@@ -93,11 +110,15 @@ class Read:
                             widgets.button(label, mend)
         if conversion.design is not None:
             phases = _first_phases(conversion.design)
-            self.chart.draw([*charts.mean_series(conversion.curves), *phases])
+            self.chart.draw([*charts.mean_series(reading.curves), *phases])
         with self.found.clear():
             if not conversion.doubts:
                 ui.label("The check for slips found nothing.").classes("font-medium")
+            if self.tab.folder.has_marks_above:
+                widgets.problem(MARKS_ABOVE)
             lines = conversion.conclusion()
+            if wild := reading.screened["excluded"].sum() - conversion.people["excluded"].sum():
+                widgets.sentences([f"{WILD}: {wild:,}. Inspect shows them as excluded."])
             doubts = {f"Check {doubt}" for doubt in conversion.doubts}
             widgets.sentences(self.tab.folder.shortened(x) for x in lines if x not in doubts)
             with widgets.folded("The first person's phases"):
@@ -109,6 +130,8 @@ class Read:
             self.rebuild()
 
         study = self.tab.study
+        if doubt.kind == "sign" and study.get("mapping", "phases"):
+            yield "Reverse the phases' sizes", self.options.reverse_phases
         if doubt.kind in REMEDIES and (doubt.kind != "sign" or len(doubt.people) > people / 2):
             key, value = REMEDIES[doubt.kind]
             is_set = bool(study.get("read", key))
@@ -125,8 +148,9 @@ class Read:
         await asyncio.sleep(0.05)
         tab, options = self.tab, self.options
         cells, _ = await tab.attempt(lambda: reading.cells)
-        part, _ = await tab.attempt(lambda: parts_of(reading.checked.read["files"][0]))
-        if self.controls.is_deleted:
+        files, _ = await tab.attempt(lambda: reading.checked.read["files"])
+        part, _ = await tab.attempt(lambda: parts_of(files[0]) if files else None)
+        if self.controls.is_deleted or self._built_from is not reading:
             return
         with self.controls.clear():
             if not names_dataset(tab.study.get("read", "files")[0]):
@@ -134,6 +158,7 @@ class Read:
                 if tab.is_guessed:
                     widgets.hint(GUESSED)
                 options.layout(cells, part or ("", []))
+                options.names_of_files(files or [], cells)
                 if cells is not None:
                     Columns(tab, cells, self.redraw)
                 options.rows_and_files(cells)
@@ -147,6 +172,12 @@ class Read:
                 widgets.table(cells.frame, "The first rows", FIRST_ROWS)
 
 
+def _checked(reading: Reading) -> Conversion:
+    """With all else that takes long, so that describing it does not."""
+    _ = reading.curves, reading.is_in_two_units
+    return reading.conversion
+
+
 def _first_phases(design: pd.DataFrame) -> list[charts.Series]:
     """The first person's, shaded in turn. Only those with room for it are named."""
     own = design[design["subject"] == design["subject"].iloc[0]].head(200)
@@ -155,4 +186,4 @@ def _first_phases(design: pd.DataFrame) -> list[charts.Series]:
         *zip(own["kind"].where(has_room, ""), own["first_trial"], own["last_trial"], strict=True)
     ]
     shades = ("rgba(0,0,0,0)", "rgba(0,0,0,0.06)")
-    return [charts.spans(ranges[n::2], shade, "insideTop") for n, shade in enumerate(shades)]
+    return [charts.spans(ranges[n::2], shade) for n, shade in enumerate(shades)]

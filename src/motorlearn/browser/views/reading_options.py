@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from nicegui import ui
 
-from motorlearn.browser.guesses import wide_patterns
+from motorlearn.browser.guesses import column_for, pattern_of, wide_patterns
 from motorlearn.browser.views import widgets
 from motorlearn.browser.views.columns import condition
 from motorlearn.browser.views.tab import Tab
@@ -22,6 +23,8 @@ ARRAYS = {
     "an element for each person": {"elements": ["subject"]},
     "an element for each person and trial": {"elements": ["subject", "trial"]},
 }
+SIZES = {"rotation": "the cursor's rotation", "perturbation": "the response that cancels it"}
+IN_NAMES = {"subject": "person", "group": "group", "session": "session", "block": "block"}
 
 
 class ReadingOptions:
@@ -56,6 +59,25 @@ class ReadingOptions:
         if cells is not None and not are_samples:
             self._wide(cells)
 
+    def names_of_files(self, files: list[str], cells: Cells | None) -> None:
+        """In a file for each group, people's numbers may begin again."""
+        path, set_path = self.bound("mapping", "file", "path", reshapes=True)
+
+        def chosen(name: str | None) -> None:
+            rule = self.study.get("mapping", "columns", "subject", "from")
+            own = rule[-1] if isinstance(rule, list) else rule
+            if not own and cells is not None and "{subject}" not in (path or ""):
+                own = column_for("subject", cells.frame.columns)
+            person = {"from": ["group", own] if name == "group" else own}
+            is_in_rows = own and name != "subject"
+            self.study.set("mapping", "columns", "subject", person if is_in_rows else None)
+            set_path(pattern_of(files, name) if name else None)
+
+        if len(files) > 1:
+            now = next((name for name in IN_NAMES if pattern_of(files, name) == path), None)
+            with widgets.row():
+                widgets.choice("There is a file for each", IN_NAMES, now, chosen, clearable=True)
+
     def _arrays(self) -> None:
         layout, set_layout = self.bound("mapping", "file", reshapes=True)
         others = {k: v for k, v in (layout or {}).items() if k not in ("axes", "elements")}
@@ -66,17 +88,24 @@ class ReadingOptions:
             )
 
     def _wide(self, cells: Cells) -> None:
-        wide, set_wide = self.bound("mapping", "wide", reshapes=True)
+        wide, set_wide = self.bound("mapping", "wide")
         wide, columns = wide or {}, [*map(str, cells.frame.columns)]
         options = {p: f"{p.removesuffix('[0-9]*')}1, 2, 3…" for p in wide_patterns(columns)}
         options |= {"*": "all the others"} | {column: column for column in columns}
+
+        def chosen(columns: list[str]) -> None:
+            set_wide(wide | {"columns": columns} if columns else None)
+            if not stacked.is_showing_popup:
+                self.reshaped()
+
+        def closed() -> None:
+            if stacked.value != wide.get("columns", []):
+                self.reshaped()
+
         with widgets.row():
-            widgets.choice(
-                "Columns to stack, in a wide table",
-                options,
-                wide.get("columns", []),
-                lambda chosen: set_wide(wide | {"columns": chosen} if chosen else None),
-            )
+            label = "Columns to stack, in a wide table"
+            stacked = widgets.choice(label, options, wide.get("columns", []), chosen)
+            stacked.on("popup-hide", closed)
             if wide:
                 kinds = {"subject": "a person", "trial": "a trial"}
                 _, set_names = self.bound("mapping", "wide", "names", reshapes=True)
@@ -113,37 +142,49 @@ class ReadingOptions:
     def _phases(self, place: ui.column) -> None:
         phases, set_phases = self.bound("mapping", "phases")
         phases = phases or []
+        size = "perturbation" if any("perturbation" in phase for phase in phases) else "rotation"
 
-        def changed(phase: dict[str, Any], key: str | int, value: Any) -> None:
-            if isinstance(key, int):
-                phase["trials"][key] = value or 1
-            else:
-                phase[key] = value or 0.0
+        def changed(phase: dict[str, Any], key: str, value: Any) -> None:
+            phase[key] = value or 0.0
+            set_phases(phases)
+
+        def ends(at: int, last: int | None) -> None:
+            """Each phase begins where the one before it has ended."""
+            phases[at]["trials"][1] = last or 1
+            for number, (before, phase) in enumerate(pairwise(phases), 1):
+                first = before["trials"][1] + 1
+                phase["trials"][0], starts[number].text = first, f"From {first}"
             set_phases(phases)
 
         def replace_all(others: list[dict[str, Any]]) -> None:
             set_phases(others)
             self._phases(place)
 
-        first = phases[-1]["trials"][1] + 1 if phases else 1
-        new = {"trials": [first, first + 39], "perturbation": 0.0, "feedback": "normal"}
+        def renamed(new: str) -> None:
+            replace_all([{new if key == size else key: x for key, x in p.items()} for p in phases])
+
+        first, starts = phases[-1]["trials"][1] + 1 if phases else 1, []
+        new = {"trials": [first, first + 39], size: 0.0, "feedback": "normal"}
         with place.clear():
-            for number, phase in enumerate(phases, 1):
-                to = partial(partial, changed, phase)
-                with (
-                    widgets.row()
-                    .classes("no-wrap gap-1")
-                    .props(f"role=group aria-label='Phase {number}'")
-                ):
-                    widgets.figure("From trial", phase["trials"][0], to(0), int)
-                    widgets.figure("To trial", phase["trials"][1], to(1), int)
-                    size = "rotation" if "rotation" in phase else "perturbation"
-                    widgets.figure(size.title(), phase.get(size), to(size))
-                    widgets.choice("Feedback", FEEDBACK, phase.get("feedback"), to("feedback"))
+            if phases:
+                with widgets.row():
+                    widgets.choice("The sizes are", SIZES, size, renamed)
+            for at, phase in enumerate(phases):
+                group = f"role=group aria-label='Phase {at + 1}'"
+                with widgets.row().classes("no-wrap gap-1").props(group):
+                    starts.append(ui.label(f"From {phase['trials'][0]}").classes("w-20"))
+                    widgets.figure("To trial", phase["trials"][1], partial(ends, at), int)
+                    widgets.figure("Size", phase.get(size), partial(changed, phase, size))
+                    kind = partial(changed, phase, "feedback")
+                    widgets.choice("Feedback", FEEDBACK, phase.get("feedback"), kind)
             with widgets.row():
                 widgets.button("Add a phase", lambda: replace_all([*phases, new]))
                 if phases:
                     widgets.button("Remove the last", lambda: replace_all(phases[:-1]))
+
+    def reverse_phases(self) -> None:
+        phases, set_phases = self.bound("mapping", "phases", reshapes=True)
+        set_phases([{key: 0.0 - x if key in SIZES else x for key, x in p.items()} for p in phases])
 
     def measuring(self) -> None:
         with widgets.folded("How the movements are measured"):
@@ -172,6 +213,9 @@ class ReadingOptions:
         with widgets.row():
             rules = [rules] if isinstance(rules, str) else rules or []
             widgets.choice(LABELS["exclude"], examples, rules, set_rules, typed=True)
+        if isinstance(marks := self.study.get("read", "corrections"), list) and marks:
+            with widgets.row():
+                widgets.choice("Files of marks", marks, marks, self._set_corrections)
         with widgets.row():
             widgets.figure(LABELS["wild_limit"], *of("wild_limit"))
             widgets.figure(LABELS["cycle_means"], *of("cycle_means"), kind=int)
@@ -179,6 +223,10 @@ class ReadingOptions:
             widgets.choice(LABELS["time_unit"], [*SECONDS_IN], *of("time_unit"), clearable=True)
             for key in ("missing_gap", "session_gap"):
                 widgets.figure(LABELS[key], *of(key))
+
+    def _set_corrections(self, files: list[str]) -> None:
+        self.tab.choose("read", "corrections", files)
+        self.reshaped()
 
     def trust(self, value: bool | None) -> None:
         for section in ("measure", "fit"):

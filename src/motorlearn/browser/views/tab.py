@@ -13,10 +13,15 @@ from motorlearn.browser.job import Job
 from motorlearn.browser.marking import Mark
 from motorlearn.browser.reading import Reading
 from motorlearn.browser.study import Study
-from motorlearn.errors import InputError
+from motorlearn.browser.views.widgets import LABELS
+from motorlearn.errors import InputError, naming_controls
 from motorlearn.words import printable
 
 T = TypeVar("T")
+ON_THE_PAGE = (
+    "Say what each column is under Read. If each person has a column, choose “Columns to stack”. "
+    "If the file does not hold the perturbation, add its phases under “The schedule”."
+)
 OF_READING = ("read", "mapping", "measure")
 
 
@@ -70,7 +75,7 @@ class Tab:
     async def attempt(self, work: Callable[[], T]) -> tuple[T | None, str]:
         """The answer, or else the message. The page goes on meanwhile, and whatever happens."""
         try:
-            return await run.io_bound(work), ""
+            return await run.io_bound(naming_controls(LABELS)(work)), ""
         except Exception as error:
             return None, self.message(error)
 
@@ -80,4 +85,6 @@ class Tab:
             return printable(f"This is a fault in motorlearn, and the terminal has more: {error!r}")
         # The page has no sections, and has its controls in place of a mapping to copy.
         cause = error.__cause__ if isinstance(error.__cause__, InputError) else error
-        return printable(self.folder.shortened(str(cause).partition("\n\n")[0]))
+        text, _, mapping = str(cause).partition("\n\n")
+        text = f"{text.rpartition('. ')[0] or text}. {ON_THE_PAGE}" if mapping else text
+        return printable(self.folder.shortened(text))

@@ -61,7 +61,7 @@ class Traces:
         return round(float(onset.iloc[0]), 3) if len(onset) else None
 
     def propose(self, onset: float | None) -> None:
-        path, marker = self.path, charts.upright([] if onset is None else [("", onset)])
+        path, marker = self.path, charts.upright(onset)
         speed = charts.line("", path["time"], path["speed"], "#222222")
         self.speed.draw([speed, *self._points("time", "speed"), marker])
         lines = (charts.line(axis, path["time"], path[axis], n) for n, axis in enumerate("xy"))

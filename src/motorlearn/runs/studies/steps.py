@@ -22,7 +22,7 @@ from motorlearn.runs.studies.result import StudyResult
 from motorlearn.trials import read
 
 # The keys of [read] that go to `measure` if the files hold samples, and their names there.
-OF_SAMPLES = {
+FOR_MEASURE = {
     "files": "samples",
     "mapping": "mapping",
     "join_schedule": "schedule",
@@ -56,7 +56,9 @@ def run_study(
     # The mapping is recorded by its rules, so that the record needs no file but the data.
     options = asdict(study)
     used = trials.attrs["options"].get("measured_with", trials.attrs["options"])
-    options["read"] |= {key: used[key] for key in ("mapping", "corrections") if used.get(key)}
+    options["read"]["corrections"] = used.get("corrections", False)
+    if used.get("mapping"):
+        options["read"]["mapping"] = used["mapping"]
     if study.measure is None:
         del options["measure"]
     if fitted is not None:
@@ -81,12 +83,12 @@ def trials_of(study: StudyFile, path: Path) -> pd.DataFrame:
     with in_section(path, "measure"):
         measured = motorlearn.measure(**measuring(study))
     with in_section(path, "read"):
-        return read(measured, **{k: v for k, v in study.read.items() if k not in OF_SAMPLES})
+        return read(measured, **{k: v for k, v in study.read.items() if k not in FOR_MEASURE})
 
 
 def measuring(study: StudyFile) -> dict[str, Any]:
     """The arguments of `measure`."""
-    given = {name: study.read[key] for key, name in OF_SAMPLES.items() if key in study.read}
+    given = {name: study.read[key] for key, name in FOR_MEASURE.items() if key in study.read}
     return given | (study.measure or {})
 
 

@@ -6,14 +6,14 @@ never applied to another trial.
 
 import os
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from motorlearn.errors import InputError, option
+from motorlearn.errors import InputError, listing, option
 from motorlearn.trials.exclusions.marks import MEASURES, rules_of
 from motorlearn.trials.exclusions.rules import ByEye
 from motorlearn.trials.io.files import CORRECTIONS, holds_corrections
@@ -26,12 +26,20 @@ from motorlearn.trials.table import describe_source, numbers_in
 COLUMNS = ["data", "subject", "trial", "action", "onset", "reason", "blind", "fingerprint"]
 EXCLUDE, MOVE = "exclude", "move onset"
 BETWEEN_FILES = " | "
-# So many measures make the fingerprint of a trial, with those before it, and of a person.
-OF_TRIAL, OF_PERSON = 5, 20
+NOTHING_MEASURED = "none"
+# So many measured trials make a fingerprint, which must tell one study from another.
+TRIALS_IN_FINGERPRINT = 8
+# Of each set of marks, so many are looked for under other people's names.
+MOST_SOUGHT = 10
 
 Corrections: TypeAlias = bool | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-# Of a subject's trial, or of the person if that is None; None if there is no such trial.
-Fingerprints: TypeAlias = Callable[[str, int | None], str | None]
+
+
+class Fingerprints(NamedTuple):
+    """`of(subject, trial)` is None if there is no such trial. A trial of None is the person."""
+
+    subjects: Collection[str]
+    of: Callable[[str, int | None], str | None]
 
 
 def fingerprint(values: Iterable[float]) -> str:
@@ -42,19 +50,23 @@ def fingerprint(values: Iterable[float]) -> str:
 
 def table_fingerprints(table: pd.DataFrame) -> Fingerprints:
     """For trials as they are read, before any preparation."""
-    people, numbers = table.groupby("subject").indices, table["trial"].to_numpy()
+    people: dict[Any, Any] = table.groupby("subject").indices
+    numbers = table["trial"].to_numpy()
     measures = np.column_stack([numbers_in(table, name) for name in MEASURES])
+    is_measured = ~np.isnan(measures).all(axis=1)
 
     def of(subject: str, trial: int | None) -> str | None:
-        if (rows := people.get(subject)) is None:
+        rows = people.get(subject, np.arange(0))
+        own = rows[:1] if trial is None else rows[numbers[rows] == trial]
+        if not len(own):
             return None
-        if trial is not None:
-            if not len(place := np.flatnonzero(numbers[rows] == trial)):
-                return None
-            return fingerprint(measures[rows[: place[0] + 1][-OF_TRIAL:]].ravel())
-        return fingerprint(measures[rows][~np.isnan(measures[rows])][:OF_PERSON])
+        # Those before it, since a file may grow; and for the first trials, the first ones.
+        measured = rows[is_measured[rows]]
+        end = max(measured.searchsorted(own[0]), TRIALS_IN_FINGERPRINT)
+        near = measured[end - TRIALS_IN_FINGERPRINT : end]
+        return fingerprint(measures[[own[0], *near]].ravel()) if len(near) else NOTHING_MEASURED
 
-    return of
+    return Fingerprints(people.keys(), of)
 
 
 def read_marks(file: str | os.PathLike[str]) -> pd.DataFrame:
@@ -96,11 +108,10 @@ def files_near(data: Sequence[str], top: Path | None = None) -> list[str]:
     return [as_given(file) for file in files if holds_corrections(file)]
 
 
-def marks_for(corrections: Corrections, data: Sequence[str]) -> pd.DataFrame:
-    """The marks that were made on these files, or on this public study; all, if there is neither.
+def marks_in(corrections: Corrections, data: Sequence[str]) -> pd.DataFrame:
+    """Those that may be for these files, or for this public study.
 
-    The columns `file` and `row` say where each stands. With `may_be_absent`, its person may be
-    in a file that is not being read.
+    The columns `file` and `row` say where each stands, and `is_named` whether it names the data.
     """
     if isinstance(corrections, bool):
         files = files_near([f for f in data if not names_dataset(f)]) if corrections else []
@@ -109,15 +120,13 @@ def marks_for(corrections: Corrections, data: Sequence[str]) -> pd.DataFrame:
         files = [os.fspath(file) for file in given]
     parts, ours = [], {*map(_identity, data)} if files else set()
     for file in files:
-        marks, folder = read_marks(file), Path(file).parent
-        is_near = corrections is not True or any(Path(f).parent == folder.resolve() for f in ours)
-        for names, own in marks.groupby("data", sort=False):
-            theirs = _files_named(str(names), folder)
-            # Files that are gone may have been renamed, and then the fingerprints decide.
-            if not ours or theirs & ours or (is_near and not theirs):
-                may_be_absent = bool(ours) and not (theirs and theirs <= ours)
-                parts.append(own.assign(file=file, row=own.index, may_be_absent=may_be_absent))
-    empty = pd.DataFrame(columns=[*COLUMNS, "file", "row", "may_be_absent"])
+        # Marks that are asked for by name may be for a copy of the data in another folder.
+        beside = [] if corrections is True else [Path(own).parent for own in data[:1]]
+        for names, own in read_marks(file).groupby("data", sort=False):
+            theirs = (_files_named(str(names), folder) for folder in (Path(file).parent, *beside))
+            is_named = not ours or any(ours & named for named in theirs)
+            parts.append(own.assign(file=file, row=own.index, is_named=is_named))
+    empty = pd.DataFrame(columns=[*COLUMNS, "file", "row", "is_named"])
     return pd.concat(parts, ignore_index=True) if parts else empty
 
 
@@ -126,26 +135,48 @@ def _identity(file: str) -> str:
 
 
 def _files_named(names: str, folder: Path) -> set[str]:
+    """A pattern does not name the tables that were made from its files, and saved beside them."""
     if names_dataset(names) and not (folder / names).exists():
         return {_identity(names)}
     files = expand([folder / name for name in names.split(BETWEEN_FILES)])
-    return {_identity(file) for file in files if os.path.isfile(file)}  # noqa: PTH113
+    is_saved = ("*" in names and Path(file).with_suffix(".run.json").exists() for file in files)
+    return {_identity(file) for file, saved in zip(files, is_saved, strict=True) if not saved}
 
 
-def is_stale(marks: pd.DataFrame, fingerprints: Fingerprints) -> pd.Series:
-    """True for a mark whose trial or person is not what it was when the mark was made."""
+def judged(marks: pd.DataFrame, fingerprints: Fingerprints) -> pd.DataFrame:
+    """The marks that are for these data: by name, or by a fingerprint, since files get moved.
 
-    def differs(mark: Any) -> bool:
-        if mark.may_be_absent and fingerprints(mark.subject, None) is None:
-            return False
+    One is `stale` if its trial has changed, or now has another person's name. One is `absent` if
+    its person is not among these data, which may be only some of the files or rows.
+    """
+
+    def matches(mark: Any, subject: str) -> bool:
         trial = None if pd.isna(mark.trial) else int(mark.trial)
-        return fingerprints(mark.subject, trial) != mark.fingerprint.lower()
+        return fingerprints.of(subject, trial) == mark.fingerprint.lower()
 
-    return pd.Series([*map(differs, marks.itertuples())], marks.index, dtype=bool)
+    def is_anyones(marks: pd.DataFrame) -> bool:
+        sought = marks[marks["fingerprint"] != NOTHING_MEASURED].head(MOST_SOUGHT).itertuples()
+        return any(matches(mark, subject) for mark in sought for subject in fingerprints.subjects)
+
+    is_same = pd.Series(
+        [matches(m, m.subject) for m in marks.itertuples()], marks.index, dtype=bool
+    )
+    is_found, is_absent = is_same & (marks["fingerprint"] != NOTHING_MEASURED), ~is_same
+    is_absent &= ~marks["subject"].isin(fingerprints.subjects)
+    for _, own in marks[is_absent].groupby(["data", "subject"]):
+        if is_anyones(own):
+            is_found[own.index], is_absent[own.index] = True, False
+    is_ours = is_found.groupby([marks["file"], marks["data"]]).transform("any")
+    is_ours |= marks["is_named"].astype(bool)
+    return marks.assign(stale=~is_same & ~is_absent, absent=is_absent)[is_ours]
 
 
-def require_matching(marks: pd.DataFrame, fingerprints: Fingerprints, source: str) -> None:
-    if len(stale := marks[is_stale(marks, fingerprints)]):
+def matching(
+    marks: pd.DataFrame, fingerprints: Fingerprints, source: str
+) -> tuple[pd.DataFrame, list[str]]:
+    """The marks to apply, and a note on any that are not. A stale one is refused."""
+    marks = judged(marks, fingerprints)
+    if len(stale := marks[marks["stale"]]):
         mark = stale.iloc[0]
         what = "" if pd.isna(mark["trial"]) else f"trial {mark['trial']} of "
         raise InputError(
@@ -155,6 +186,9 @@ def require_matching(marks: pd.DataFrame, fingerprints: Fingerprints, source: st
             "before; or remove those marks with `motorlearn open`, and mark the trials again. To "
             f"do without any marks, say {option('corrections', False)}."
         )
+    absent = marks["subject"][marks["absent"]].unique()
+    note = f"Marks for {listing(absent)} were not applied, since these data have no such subject."
+    return marks[~marks["absent"]], [note] if len(absent) else []
 
 
 def with_marks(table: pd.DataFrame, marks: pd.DataFrame) -> pd.DataFrame:

@@ -58,7 +58,8 @@ def rules_by_eye(table: pd.DataFrame) -> list[str]:
     """Those that it was read with; or else those of its marked rows, which are yet to count."""
     if earlier := rules_of(table):
         return [rule for rule in earlier if BY_EYE.fullmatch(rule)]
-    return sorted(table["exclusion_reason"][is_by_eye(table)].unique())
+    is_marked = is_by_eye(table) & ("response" in table)
+    return sorted(table["exclusion_reason"][is_marked].unique()) if is_marked.any() else []
 
 
 def with_sound_marks(table: pd.DataFrame) -> pd.DataFrame:

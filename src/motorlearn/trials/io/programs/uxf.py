@@ -102,11 +102,13 @@ def _with_trackers_named(cells: Cells, files: pd.Series) -> Cells:
     return cells.assign(note, tracker=names.fillna("").array)
 
 
+def trackers_of(results: str) -> list[Path]:
+    """The files that a session's table may name."""
+    return [path for place in ("*/*.csv", "*.csv") for path in Path(results).parent.glob(place)]
+
+
 def _with_samples(results: Cells, names: pd.Series) -> Cells:
-    folder = Path(results.source).parent
-    on_disk = {
-        path.name: str(path) for place in ("*/*.csv", "*.csv") for path in folder.glob(place)
-    }
+    on_disk = {path.name: str(path) for path in trackers_of(results.source)}
     files = [on_disk.get(name) for name in names]
     if not any(files):
         raise InputError(
