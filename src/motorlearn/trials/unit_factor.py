@@ -25,6 +25,7 @@ class Units(NamedTuple):
     guess: float
     from_errors: bool
     is_needed: bool
+    most: float = np.inf  # beyond which people would have learned implausibly little
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> "Units":
@@ -47,7 +48,8 @@ class Units(NamedTuple):
         share, margin = shares.mean(), CLEAR_Z * shares.sem()
         least = LEAST_OF_CODE if is_one else LEAST
         is_needed = share - margin > MOST or (lasts and margin < share < least - margin)
-        return cls(share if share > 0 else 1.0, False, is_code and bool(is_needed))
+        most = share / LEAST_OF_CODE if lasts and share > 0 else np.inf
+        return cls(share if share > 0 else 1.0, False, is_code and bool(is_needed), most)
 
 
 def may_need_factor(table: pd.DataFrame) -> bool:

@@ -21,13 +21,14 @@ def with_one_unit(table: pd.DataFrame) -> pd.DataFrame:
     """One factor serves everyone, so that it cannot make or hide a difference between people."""
     if not (may_need_factor(table) and (units := Units.of(table)).is_needed):
         return table
-    factor = units.guess if units.from_errors else _fitted_factor(table, units.guess)
+    factor, affected = units.guess, "Shares of an error"
+    if units.from_errors:
+        how, affected = "people's median first error", "Levels under the perturbation"
+    elif (fitted := _fitted_factor(table, units.guess)) <= units.most:
+        factor, how = fitted, "from one single-rate learner fitted to everyone"
+    else:  # on channels alone, a huge factor and a tiny rate can fit as well
+        how = "what people learned of it, so the true factor is somewhat larger"
     table = in_one_unit(table, factor, units.from_errors)
-    how, affected = (
-        ("people's median first error", "Levels under the perturbation")
-        if units.from_errors
-        else ("from one single-rate learner fitted to everyone", "Shares of an error")
-    )
     note = (
         f"The perturbation is not in the unit of the measurements, so 1 of it was taken to be "
         f"{factor:.3g} ({how}). {affected} depend on that factor."
