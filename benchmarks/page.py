@@ -89,10 +89,12 @@ def sliding(tab, label, slider):
 
 
 def learners(tab):
-    met = []
-    for name in sorted(set(BY_NAME) - {"coin"}, key=lambda name: file_for(name) or ""):
+    met, names = [], [name for name in BY_NAME if not name.startswith("coin")]
+    for name in sorted(names, key=lambda name: file_for(name) or ""):
         if file := file_for(name):
             tab.choose("Data", file)
+            tab.sees("that of my data")
+            time.sleep(1)
         tab.choose("Learner", name)
         tab.series("simulated learner", f"{name} (simulated)")
         met.append(sliding(tab, name, tab.page.get_by_role("slider").first))
@@ -113,7 +115,7 @@ def write_simulated(folder):
         "million.csv": ml.simulate(plain, "two-rate", subjects=2500),
         "reaches.csv": ml.reach("savings", "two-rate", task="rotation", subjects=8),
         "reward.csv": ml.simulate(plain.assign(reward_zone=8.0), "reward"),
-        "cues.csv": ml.simulate(plain.assign(cue=np.sign(plain["perturbation"])), "two-rate"),
+        "cues.csv": ml.simulate(plain.assign(cue=plain["block"]), "two-rate"),
         "field.csv": ml.measure(ml.reach("hs-experiment-3", "single-rate")),
     }
     for name, table in tables.items():
@@ -130,6 +132,8 @@ if __name__ == "__main__":
             playing.page.close()
             met.append(opening(tab, folder / "million.csv"))
             met.append(stepping(tab, "among a million", "person's responses"))
+            tab.sees("found nothing")
             tab.choose("Data", "reaches.csv")
+            tab.sees("8 people")
             met.append(stepping(tab, "with its path and speed", "trial's path"))
     sys.exit(0 if all(met) else 1)

@@ -99,6 +99,8 @@ def test_marks_by_key_outlast_another_tab_and_a_killed_server(browser, folder, r
             each.page.get_by_role("tab", name="Inspect").press("Enter")
             each.sees("a (patients), trial 1:")
         keys, second = tab.page.keyboard, measured.measures.query("subject == 'b'")
+        keys.press("ArrowRight")
+        tab.sees("a (patients), trial 2:")
         tab.page.mouse.click(*tab.pixel("everyone on this trial", 30, second["response"].iloc[29]))
         tab.sees("b (controls), trial 30:")
         keys.press("ArrowRight")

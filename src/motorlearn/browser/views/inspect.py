@@ -44,7 +44,7 @@ MOST_LISTED, MOST_OTHERS = 100, 300
 class Inspect:
     def __init__(self, tab: Tab) -> None:
         self.tab, (self.controls, self.shown) = tab, widgets.two_panes()
-        self.controls.classes("!w-[22rem]")
+        self.controls.classes("!w-[22rem] outline-none").props("tabindex=-1")
         self.marks = pd.DataFrame()
         background_tasks.create(self._load(), context=self.shown)
 
@@ -120,6 +120,8 @@ class Inspect:
             field.on("keydown.enter", js_handler=LEAVE_FIELD)
         self.who.on("popup-hide", js_handler="() => document.activeElement.blur()")
         ui.keyboard(self._pressed, ignore=["input", "textarea"])
+        # While the bar of views has the focus, it keeps the arrow keys for itself.
+        ui.run_javascript(f"getHtmlElement({self.controls.id}).focus()")
 
     def _hide_groups(self, value: bool | None) -> None:
         self.tab.choose("page", "hide_groups", value)
