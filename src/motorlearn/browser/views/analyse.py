@@ -259,6 +259,4 @@ class Analyse:
                 with widgets.folded(name, is_open=name == "Learners"):
                     widgets.table(table.dropna(axis=1, how="all"), name)
         study, out = folder.name_of(job.study.path), folder.name_of(results)
-        widgets.hint(
-            f"Saved in {out}. To repeat it: motorlearn run {study} {flag_of('out')} {out}"
-        )
+        widgets.hint(f"Saved in {out}. To repeat it: motorlearn run {study} {flag_of('out')} {out}")
