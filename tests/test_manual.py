@@ -18,7 +18,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(python|sh)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 # The commands of other pages stand for the reader's own files, and are only parsed.
 WALK_THROUGHS = {"tutorial.md", "own-model.md"}
-LONG = {"groups.md", "explicit-implicit.md", "directional.md"}
+LONG = {"groups.md", "explicit-implicit.md", "directional.md", "own-model.md", "league.md"}
 QUOTED_OUTPUT = re.compile(r"^```text\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 

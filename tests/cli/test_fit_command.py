@@ -158,6 +158,7 @@ def test_simulate_labels_its_people_and_never_replaces_its_input(command, file, 
     assert status == 2 and "input" in said
 
 
+@pytest.mark.long
 def test_the_demo_finds_its_own_truth(command, tmp_path):
     status, said = command("demo", "--out", tmp_path)
     assert status == 0 and "simulated" in said and "two-rate-timed learner fits best" in said
@@ -218,6 +219,7 @@ def test_the_record_tells_an_edited_table_from_its_file(file):
     assert Run.on(table, "fit", {}).table_hash != Run.on(edited, "fit", {}).table_hash
 
 
+@pytest.mark.long
 def test_a_fit_by_least_squares_prints_nothing_from_the_compiler(capfd):
     trials = ml.simulate("clamp", "saturating", subjects=2).query("trial <= 77")
     ml.fit(trials, "saturating", method="least-squares")

@@ -66,6 +66,7 @@ def test_biases_are_not_taken_for_generalisation():
     np.testing.assert_allclose(own[["loglik", "k"]], one_target.fits[["loglik", "k"]])
 
 
+@pytest.mark.long
 def test_narrow_generalisation_is_found_with_no_model_named():
     values = {"width": 30, "floor": 0, "rate": 0.25}
     result = ml.fit(ml.simulate(TARGETS, "single-rate+gaussian", values, subjects=2))

@@ -48,6 +48,7 @@ def test_predictive_checks_find_the_rebound_that_one_rate_cannot_make():
     ).any()
 
 
+@pytest.mark.long
 def test_recovery_finds_the_true_model_and_parameters(command, tmp_path):
     arguments = [
         "--model",
@@ -120,6 +121,7 @@ def test_no_second_rate_wins_on_inflated_evidence(one_rate_people, options):
     np.testing.assert_allclose(rows["corrected_bic"], by_likelihood[rows.index])
 
 
+@pytest.mark.long
 def test_a_true_second_rate_wins_under_least_squares(tmp_path):
     result = ml.fit(two_rate_people(4), method="least-squares")
     assert result.best == "two-rate"

@@ -94,6 +94,7 @@ def test_people_who_differ_give_no_contrast_between_like_blocks():
     assert not rows["differs"].any() and (rows["upper"] - rows["lower"] < 0.03).all()
 
 
+@pytest.mark.long
 def test_a_plateau_gives_no_contrast_with_the_learning_before_it():
     schedule = pd.DataFrame({"perturbation": np.repeat([0, 30], [20, 140])})
     schedule["block"] = np.repeat(["early", "late"], 80)

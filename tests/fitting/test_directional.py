@@ -58,6 +58,7 @@ def test_simulation_follows_the_papers_equations(model):
     np.testing.assert_allclose(trials[["error_x", "error_y"]][:-1], expected, atol=1e-12)
 
 
+@pytest.mark.long
 def test_noise_free_people_give_back_every_parameter_and_the_papers_counts():
     trials = people(execution_sd=0, trace_time=6, **{"generalisation_-45": 0.02})
     result = fit(trials, TRACE)
@@ -77,6 +78,7 @@ def test_noise_free_people_give_back_every_parameter_and_the_papers_counts():
 
 
 @pytest.mark.parametrize(("truth", "rival"), [(AFTER, BEFORE), (BEFORE, AFTER)])
+@pytest.mark.long
 def test_the_two_theories_are_told_apart_both_ways(truth, rival):
     result = fit(people(truth, 31), truth, rival)
     fits = result.fits.set_index("model")

@@ -46,6 +46,7 @@ def test_a_person_is_fitted_on_channel_forces_and_displacements_together(tmp_pat
     assert "To test whether the gap matters" in ml.save(result, tmp_path).read_text()
 
 
+@pytest.mark.long
 def test_a_parameter_can_be_fixed_in_the_fit_to_the_mean(tmp_path):
     people = ml.simulate(SCHEDULE, TRACE, subjects=4)
     free, fixed = (ml.fit(people, TRACE, fix=fix) for fix in ({}, {"trace_time": 20}))

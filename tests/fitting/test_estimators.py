@@ -42,6 +42,7 @@ def test_a_pooled_fit_predicts_later_trials_from_the_earlier_ones_alone(tmp_path
 
 
 @pytest.mark.parametrize("options", [{}, {"pool": True}, {"mean": True}])
+@pytest.mark.long
 def test_a_learner_of_aims_is_ranked_on_the_responses_that_all_predict(options):
     direct = STEP.index % 4 == 3
     schedule = STEP.assign(report_aim=1.0 * ~direct, instruction=np.where(direct, "direct", "free"))

@@ -133,6 +133,7 @@ def test_a_night_erases_a_bayesian_memory_only_at_face_value():
     assert [p.default for p in model.parameters if p.name == "night_steps"] == [1e9]
 
 
+@pytest.mark.long
 def test_a_recovery_study_has_people_who_forget_between_visits():
     schedule = person(1)[["perturbation", "feedback"]].assign(session=np.repeat([1, 2], 80))
     found = ml.recover(schedule, "single-rate", subjects=4, parameters={"carry_over": 0.4})
