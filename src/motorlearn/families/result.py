@@ -16,6 +16,9 @@ YES, NO, CANNOT_TELL = "yes", "no", "cannot tell"
 ENOUGH_POWER = 0.8
 # In log-likelihood, over all people. Two searches for one optimum can differ by less.
 LEAST_GAIN = 2.0
+# A part that a design can hardly show may only repeat a parameter, as a trace does the rate when
+# gaps are equal. Being shared, it then draws people together, which gains up to this much each.
+HARDLY_ANY_POWER, GAIN_OF_POOLING = 0.2, 0.5
 
 
 def mean_gains(gains: pd.DataFrame) -> pd.DataFrame:
@@ -34,7 +37,10 @@ def judged(evidence: pd.DataFrame, people: int) -> np.ndarray:
         & (evidence["gain"] * people < LEAST_GAIN)
         & (evidence["upper"] < evidence["usual_gain"])
     )
-    return np.select([is_shown(evidence, people), is_absent], [YES, NO], CANNOT_TELL)
+    may_be_pooling = (evidence["power"] < HARDLY_ANY_POWER) & (evidence["lower"] < GAIN_OF_POOLING)
+    return np.select(
+        [is_shown(evidence, people) & ~may_be_pooling, is_absent], [YES, NO], CANNOT_TELL
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
