@@ -15,7 +15,7 @@ from motorlearn.trials import Cells, names_dataset
 from motorlearn.trials.exclusions.marks import included, is_by_eye
 from motorlearn.trials.io.apply_mapping import values_in_path
 from motorlearn.trials.prepare.outliers import exclude_wild_reaches
-from motorlearn.trials.unit_factor import Units
+from motorlearn.trials.unit_factor import Units, may_need_factor
 
 # Enough rows to meet every code of a column, in all but the largest tables.
 MOST_ROWS = 200_000
@@ -50,7 +50,7 @@ class Reading:
 
     @cached_property
     def is_in_two_units(self) -> bool:
-        return Units.of(self.screened).is_needed
+        return may_need_factor(self.screened) and Units.of(self.screened).is_needed
 
     @cached_property
     def reasons(self) -> pd.DataFrame:

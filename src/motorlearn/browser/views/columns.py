@@ -10,6 +10,7 @@ from nicegui import ui
 from motorlearn.browser.guesses import column_for
 from motorlearn.browser.views import widgets
 from motorlearn.browser.views.tab import Tab
+from motorlearn.options import names
 from motorlearn.trials import FEEDBACK, Cells
 from motorlearn.trials.io.apply_mapping import code, codes_of
 from motorlearn.trials.io.unread_columns import suggested_recode
@@ -165,8 +166,7 @@ class Columns:
                     ("minus", "Less these columns"),
                     ("times", "Times these columns"),
                 ):
-                    value = rule.get(key, [])
-                    value = [value] if isinstance(value, str) else value
+                    value = names(rule.get(key, []))
                     with widgets.row():
                         widgets.choice(label, self.columns, value, to(key))
                 with widgets.row():

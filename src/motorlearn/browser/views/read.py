@@ -17,6 +17,7 @@ from motorlearn.browser.views.tab import Tab
 from motorlearn.browser.views.widgets import LABELS
 from motorlearn.conversion.result import Conversion
 from motorlearn.errors import listing
+from motorlearn.options import names
 from motorlearn.screening.doubt import Doubt
 from motorlearn.trials import names_dataset
 from motorlearn.trials.exclusions.rules import Comparison
@@ -138,8 +139,7 @@ class Read:
             label = f"Undo “{LABELS[key]}”" if is_set else LABELS[key]
             yield label, partial(mend, key, None if is_set else value)
         elif 0 < len(doubt.people) <= people * FEW:
-            rules = study.get("read", "exclude", default=[])
-            rules = [rules] if isinstance(rules, str) else rules
+            rules = names(study.get("read", "exclude", default=[]))
             rule = str(Comparison("subject", "==", doubt.people))
             yield "Exclude these people", partial(mend, "exclude", [*rules, rule])
 

@@ -13,6 +13,7 @@ from motorlearn.browser.views.columns import condition
 from motorlearn.browser.views.tab import Tab
 from motorlearn.browser.views.widgets import LABELS
 from motorlearn.measures.settings import CHOICES
+from motorlearn.options import names
 from motorlearn.trials import FEEDBACK, Cells
 from motorlearn.trials.times import SECONDS_IN
 
@@ -52,8 +53,8 @@ class ReadingOptions:
                 "Each row is", kinds, are_samples, lambda x: set_measure({} if x else None)
             )
             if part[0]:
-                key, names = part
-                widgets.choice(key.title(), names, *of_file(key), typed=True, clearable=True)
+                key, choices = part
+                widgets.choice(key.title(), choices, *of_file(key), typed=True, clearable=True)
         if part[0] == "variable" or self.study.get("read", "files")[0].endswith((".npy", ".npz")):
             self._arrays()
         if cells is not None and not are_samples:
@@ -133,10 +134,10 @@ class ReadingOptions:
     def schedule(self, tables: list[str]) -> None:
         is_used = self.study.get("mapping", "phases") or self.study.get("read", "join_schedule")
         with widgets.folded("The schedule, if the data do not hold it", bool(is_used)):
-            names = [self.study.relative(self.tab.folder.root / name) for name in tables]
+            paths = [self.study.relative(self.tab.folder.root / name) for name in tables]
             with widgets.row():
                 joined = self.bound("read", "join_schedule")
-                widgets.choice(LABELS["join_schedule"], names, *joined, clearable=True)
+                widgets.choice(LABELS["join_schedule"], paths, *joined, clearable=True)
             self._phases(ui.column().classes("w-full gap-2"))
 
     def _phases(self, place: ui.column) -> None:
@@ -211,7 +212,7 @@ class ReadingOptions:
         rules, set_rules = of("exclude")
         examples = ["response > 3 SD from moving median of 5", "lost > 20%"]
         with widgets.row():
-            rules = [rules] if isinstance(rules, str) else rules or []
+            rules = names(rules or [])
             widgets.choice(LABELS["exclude"], examples, rules, set_rules, typed=True)
         if isinstance(marks := self.study.get("read", "corrections"), list) and marks:
             with widgets.row():
