@@ -61,8 +61,10 @@ def sandwich(linear: Callable[[Any], Any], matrix: Matrix) -> Matrix:
 
 def extended(matrix: Matrix, linear: Callable[[Values], Values]) -> Matrix:
     """The covariance of a state together with some numbers that are linear in it."""
-    # Without the barrier, XLA would go back to the whole matrix for each use of these.
-    crossed = jax.tree.map(jax.lax.optimization_barrier, columns_through(linear, matrix))
+    # Without the barrier, XLA would go back to the whole matrix for each use of these. The matrix
+    # waits there too, so that it is not read again and can be updated in place.
+    crossed, matrix = jax.lax.optimization_barrier((columns_through(linear, matrix), upper(matrix)))
+    matrix = mirrored(matrix)
     rows = {added: {i: crossed[i][added] for i in matrix} for added in next(iter(crossed.values()))}
     return {i: {**matrix[i], **crossed[i]} for i in matrix} | {
         added: {**row, **linear(row)} for added, row in rows.items()

@@ -55,7 +55,7 @@ def lanes_last(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def stored(tree: Any) -> Any:
     """XLA removes an optimisation barrier before it fuses, but cannot see into a call."""
-    return jax.tree.map(lambda array: set_xla_metadata(_identity(array), inlineable="false"), tree)
+    return set_xla_metadata(_identity(tree), inlineable="false")
 
 
 @dataclass(eq=False)
@@ -95,7 +95,7 @@ def _run(program: ClosedJaxpr, inputs: list[_Value], done: dict[Any, Any]) -> li
         if name in CALLS:
             done[key] = _run(equation.params[CALLS[name]], given, done)
         elif name == "optimization_barrier":
-            done[key] = [value.store() for value in given]
+            done[key] = [*map(_Value, stored([value.entries for value in given]))]
         elif name == "transpose" and equation.params["permutation"] == (1, 0):
             done[key] = [_transposed(*given)]
         elif key not in done:

@@ -36,7 +36,9 @@ def cohort_size(model: Model, are_short: bool = False) -> int:
     """
     if filter_for(model).is_noisy:
         return 1
-    return min(32 if are_short else 16, 16 if scorer_for(model) is ByPerson else lane_count(model))
+    if scorer_for(model) is ByPerson:
+        return 16
+    return 32 if are_short and lane_count(model) == 16 else lane_count(model)
 
 
 class Scorer:

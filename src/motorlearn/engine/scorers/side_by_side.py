@@ -17,13 +17,16 @@ from motorlearn.engine.simulate import prepare, state_sizes
 from motorlearn.models import Model, Values
 
 # A call takes up to this many chunks of lanes, since it costs as much as a small chunk does.
-CHUNKS = 4
+CHUNKS = 8
 
 
 def lane_count(model: Model) -> int:
-    """A large state fills the vector registers, and the cache, by itself."""
+    """A large state fills the vector registers, and the cache, by itself.
+
+    More lanes would be a little quicker, but most steps of a search have too few rows for them.
+    """
     size = sum(state_sizes(model))
-    return 32 if size <= 4 else 16 if size <= 6 else 4 if size <= 12 else 1
+    return 16 if size <= 6 else 4 if size <= 12 else 1
 
 
 class SideBySide:

@@ -94,7 +94,7 @@ def _over_targets(model: Model, form: str, directions: tuple[float, ...]) -> Mod
     def prepare(p: Values, trials: Trial) -> Values:
         place = angle_between(trials.target[:, None], targets).argmin(axis=1)
         own = model.prepare(p, trials) if model.prepare else None
-        return {"own": own, "place": place}
+        return {"own": own, "place": place, "shares": spread(p, between)[place]}
 
     def start(p: Values) -> Values:
         first = model.start(p).items()
@@ -134,7 +134,7 @@ def _over_targets(model: Model, form: str, directions: tuple[float, ...]) -> Mod
             taught = model.update(p, state, error, own, noise)
             return {name: idle[name] + share * (taught[name] - idle[name]) for name in idle}
 
-        following = jax.vmap(at_target)(by_target(p, state), spread(p, at_place(between, trial)))
+        following = jax.vmap(at_target)(by_target(p, state), trial.prepared["shares"])
         following = jax.tree.map(jnp.ravel, following)
         if not model.untargeted:
             return following
