@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motorlearn.inference.optimize.maximize import maximize
+from motorlearn.inference.optimize.maximize import Optimum, maximize
 from motorlearn.inference.optimize.objective import Curvature, Objective
 from motorlearn.inference.optimize.search import Found
 
@@ -73,7 +73,7 @@ def intervals(
     end, inner = _walk(walks, optima[lane, first], falls[lane, first])
 
     is_other = np.arange(2 * size) != (side * size + axis)[:, None]
-    going = np.flatnonzero(end != side)
+    going, tried = np.flatnonzero(end != side), np.full((len(lane), 4, size), np.inf)
     for _ in range(MOST_BRANCHES):
         if not len(going):
             break
@@ -84,12 +84,14 @@ def intervals(
         stops = inner.reshape(count, 2 * size, size)[row]
         outermost = stops[lane, walks.outermost(stops, is_other)]
         starts = np.stack([inner, optima[:, 0], furthest, outermost], axis=1)
-        place, fall = _refit_ends(walks.take(going), end[going], starts[going])
+        place, fall = _refit_ends(walks.take(going), end[going], starts[going], tried[going])
+        tried[going] = starts[going]
         is_short = fall < goal[going] - SAME_BRANCH
         short = going[is_short]
         if not len(short):
             break
         end[short], inner[short] = _walk(walks.take(short), place[is_short], fall[is_short])
+        tried[short] = np.inf
         going = np.flatnonzero(np.isin(row, row[short]) & (end != side))
 
     ends = box.values(np.repeat(end[:, None, None], size, axis=2))[:, 0]
@@ -146,28 +148,43 @@ def _walk(walks: Walks, start: np.ndarray, fall: np.ndarray) -> tuple[np.ndarray
     return end, inner
 
 
-def _refit_ends(walks: Walks, end: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _refit_ends(
+    walks: Walks, end: np.ndarray, starts: np.ndarray, tried: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The best place at each end and its fall, from starts of (lane, any, axis).
 
-    A start that already lies beyond the end stays there.
+    The first start is the walk's own. One that was `tried` at this end is left out, and one that
+    already lies beyond the end stays there.
     """
     lane, outwards = np.arange(len(end)), walks.outwards[:, None]
     beyond = np.maximum(outwards * (starts[lane, :, walks.axis] - end[:, None]), 0)
     guess = starts.copy()
     guess[lane, :, walks.axis] = end[:, None] + outwards * beyond
     is_near = np.abs(guess[:, :, None] - guess[:, None]).max(axis=3) < SAME_START
-    is_new = ~np.tril(is_near, -1).any(axis=2)
-    fall = np.full(is_new.shape, np.inf)
-    guess[is_new], fall[is_new] = _settle(walks.take(is_new.nonzero()[0]), guess[is_new])
+    is_new = ~np.tril(is_near, -1).any(axis=2) & (starts != tried).any(axis=2)
+    fall, whose = np.full(is_new.shape, np.inf), is_new.nonzero()[0]
+    if len(whose):
+        guess[is_new], fall[is_new] = _settle(walks.take(whose), guess[is_new], guess[whose, 0])
     best = fall.argmin(axis=1)
     return guess[lane, best], fall[lane, best]
 
 
-def _settle(walks: Walks, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The best place and its fall, with each walk's parameter held where `guess` has it."""
+def _settle(
+    walks: Walks, guess: np.ndarray, end: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best place and its fall, with each walk's parameter held where `guess` has it.
+
+    Given the place at which a walk ended, a row that is bound for it stops early.
+    """
     box = walks.lanes.space.unordered()
     values, columns = box.values(guess[:, None]), np.array(box.free)[walks.axis]
     held = walks.lanes.space.holding(columns, values[np.arange(len(columns)), 0, columns])
     lanes, start = replace(walks.lanes, space=held), held.unit(values)[:, 0]
-    optimum = maximize(lanes, start, TOLERANCE, warm_start=True, trusts_last_step=True)
+    ends = None
+    if end is not None:
+        place = held.unit(box.values(end[:, None]))[:, 0]
+        ends = Optimum(place, walks.top - walks.goal**2 / 2, np.False_)
+    optimum = maximize(
+        lanes, start, TOLERANCE, warm_start=True, incumbents=ends, trusts_last_step=True
+    )
     return box.unit(held.values(optimum.unit[:, None]))[:, 0], walks.fall(optimum.loglik)

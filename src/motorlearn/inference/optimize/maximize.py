@@ -41,13 +41,14 @@ def maximize(
     *,
     warm_start: bool = False,
     most_steps: int = MOST_STEPS,
-    incumbents: Callable[[np.ndarray, np.ndarray], Optimum] | None = None,
+    incumbents: Optimum | Callable[[np.ndarray, np.ndarray], Optimum] | None = None,
     trusts_last_step: bool = False,
 ) -> Optimum:
     """Go on until a step promises less than `tolerance`. If trusted, that step is taken unseen.
 
-    `warm_start` suits starts near their optima. `incumbents(unit, loglik)` gives the best place
-    known for each row's problem; a row that comes close to it stops, since it would only end there.
+    `warm_start` suits starts near their optima. `incumbents` has the best place known for each
+    row's problem, or finds it from `unit` and `loglik`. A row that comes close to it stops, since
+    it would only end there.
     """
     unit = start.copy()
     loglik, slope, curvature = objective.local(unit)
@@ -64,6 +65,11 @@ def maximize(
         if trusts_last_step:
             unit[rows[done]] = np.clip(unit[rows] + step, 0, 1)[done]
             loglik[rows[done]] += promised[done]
+        if incumbents:
+            ahead = incumbents(unit, loglik) if callable(incumbents) else incumbents
+            way, behind = ahead.unit[rows] - unit[rows], ahead.loglik[rows] - loglik[rows]
+            fall = np.einsum("ri,rij,rj->r", way, curvature[rows], way) / 2
+            done |= (behind > 0) & (fall < NEAR_IN_LOGLIK) & (np.abs(way).max(axis=1) < NEAR_IN_BOX)
         rows, step, bend, promised = rows[~done], step[~done], bend[~done], promised[~done]
         if not len(rows):
             break
@@ -87,11 +93,6 @@ def maximize(
         # Where even a short step keeps no promise, nothing is left to gain.
         done = (np.abs(promised) < tolerance) & (gain < tolerance) & (kept_promise < 0.75)
         converged[rows[done]] = True
-        if incumbents:
-            ahead = incumbents(unit, loglik)
-            way, behind = ahead.unit[rows] - unit[rows], ahead.loglik[rows] - loglik[rows]
-            fall = np.einsum("ri,rij,rj->r", way, curvature[rows], way) / 2
-            done |= (behind > 0) & (fall < NEAR_IN_LOGLIK) & (np.abs(way).max(axis=1) < NEAR_IN_BOX)
         rows = rows[~done]
     return Optimum(unit, loglik, converged)
 

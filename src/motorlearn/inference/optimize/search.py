@@ -75,7 +75,7 @@ def _from_bounds(objective: Objective, best: np.ndarray, highest: np.ndarray) ->
     settled = maximize(replace(lanes, space=held), start, 0.1, most_steps=SETTLING_STEPS).unit
     start = lanes.space.unit(held.values(settled[:, None]))[:, 0]
     incumbents = Optimum(best[rows], highest[rows], np.False_)
-    return maximize(lanes, start, ROUGH, incumbents=lambda *_: incumbents)
+    return maximize(lanes, start, ROUGH, incumbents=incumbents)
 
 
 def spread_points(space: Space, starts: int, seed: int) -> np.ndarray:
