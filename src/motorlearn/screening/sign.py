@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
 
 from motorlearn.errors import listing, option
 from motorlearn.screening.doubt import Doubt, Evidence, those
@@ -84,12 +83,15 @@ def _mirrors_the_others(seen: Evidence, reversed_: tuple[str, ...]) -> pd.Series
     for own in seen.cohorts(learned.mask(learned.index.astype(str).isin(reversed_), -learned)):
         if len(own) >= FEWEST_PEOPLE and own.median() > seen.sd[own.index].median():
             is_opposite = (own < -own.median() / 2) & ~follows_one[own.index]
-            mirrors[own.index] |= is_opposite & (_chance_of_one_as_low(own, is_opposite) < RARE)
+            if is_opposite.any():
+                mirrors[own.index] |= is_opposite & (_chance_of_one_as_low(own, is_opposite) < RARE)
     return mirrors
 
 
 def _chance_of_one_as_low(values: pd.Series, is_suspect: pd.Series) -> pd.Series:
     """Among so many people, if they vary as the unsuspected do."""
+    from scipy.special import stdtr  # slow to import, and few tables have a suspect
+
     rest = values[~is_suspect]
     t = (values - rest.mean()) / (rest.std() * np.sqrt(1 + 1 / len(rest)))
     return len(values) * stdtr(len(rest) - 1, t)

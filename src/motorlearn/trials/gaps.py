@@ -40,10 +40,17 @@ def is_break(gaps: ArrayLike, nominal: np.ndarray) -> np.ndarray:
 
 
 def _valleys(seconds: np.ndarray) -> np.ndarray:
-    from scipy import ndimage, signal  # slow to import, and reading a table does not need it
-
+    """SciPy's `find_peaks` would do, but takes longer to import than most analyses take."""
     steps = np.round(np.log(seconds / seconds[0]) / STEP).astype(int)
-    density = ndimage.gaussian_filter1d(np.bincount(steps) * 1.0, SMOOTHING, mode="constant")
-    valleys, found = signal.find_peaks(-density, prominence=0)
-    lower_peak = density[valleys] + found["prominences"]
-    return seconds[0] * np.exp(STEP * valleys[density[valleys] < VALLEY * lower_peak])
+    reach = np.arange(-4 * SMOOTHING, 4 * SMOOTHING + 1)
+    density = np.convolve(np.bincount(steps), np.exp(-0.5 * (reach / SMOOTHING) ** 2))
+    valleys, peak, lowest = [], 0, 0
+    for here, height in enumerate(density):
+        if density[lowest] < VALLEY * min(height, density[peak]):
+            valleys.append(lowest)
+            peak = lowest = here
+        elif height > density[peak]:
+            peak = lowest = here
+        elif height < density[lowest]:
+            lowest = here
+    return seconds[0] * np.exp(STEP * (np.array(valleys) + reach[0]))

@@ -4,6 +4,8 @@ An honest response lies near the level of the trials just before it or just afte
 person's usual answer to recent perturbations is allowed for. A wild one lies far from both.
 """
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 
@@ -242,16 +244,18 @@ def _per_person(values: np.ndarray, who: np.ndarray, quantile: float) -> np.ndar
 
 def _shifted(values: np.ndarray, group: np.ndarray, offset: int) -> np.ndarray:
     """The value `offset` places on, or NaN where that belongs to another group."""
-    there = np.arange(len(values)) + offset
-    clipped = np.clip(there, 0, len(values) - 1)
-    return np.where((there == clipped) & (group[clipped] == group), values[clipped], np.nan)
+    shifted, count = np.full(len(values), np.nan), max(len(values) - abs(offset), 0)
+    here, there = (slice(max(n, 0), max(n, 0) + count) for n in (-offset, offset))
+    np.copyto(shifted[here], values[there], where=group[here] == group[there])
+    return shifted
 
 
 def _median_beside(values: np.ndarray, group: np.ndarray, direction: int) -> np.ndarray:
-    beside = [_shifted(values, group, direction * step) for step in range(1, NEIGHBOURS + 1)]
-    ranked = np.sort(np.stack(beside, axis=1), axis=1)  # NaN goes last
-    count = np.isfinite(ranked).sum(axis=1)
-    rows = np.arange(len(values))
-    lower, upper = ranked[rows, (count - 1) // 2], ranked[rows, count // 2]
+    ranked = [_shifted(values, group, direction * step) for step in range(1, NEIGHBOURS + 1)]
+    count = sum(np.isfinite(each).astype(np.int8) for each in ranked)
+    # Sorted by exchanges, with NaN last, since `np.sort` is slow on so many short rows.
+    for a, b in combinations(range(NEIGHBOURS), 2):
+        ranked[a], ranked[b] = np.fmin(ranked[a], ranked[b]), np.maximum(ranked[a], ranked[b])
+    lower, upper = (np.choose(n // 2, ranked, mode="clip") for n in (count - 1, count))
     # Of two middle values, the one nearer zero: a mean would let one wild reach shelter another.
     return np.where(np.abs(lower) < np.abs(upper), lower, upper)
