@@ -24,8 +24,9 @@ def test_the_time_left_follows_the_pace_of_this_run(monkeypatch):
     monkeypatch.setattr(terminal, "Console", partial(Console, file=io.StringIO()))
     with terminal.working() as executor:
         assert shown_at(0, done=10) == ""  # a run that was interrupted left these
-        assert shown_at(20, done=12) == ""
-        assert shown_at(50, done=15) == "about 0:02:30 left"
-        assert shown_at(56) == "about 0:02:24 left"
-        assert shown_at(200, done=30) == shown_at(200, done=0) == ""
-        assert shown_at(205, done=5) == "about 0:00:25 left"
+        # The first task also compiles, for a minute.
+        assert {shown_at(60 + 10 * n, done=10 + n) for n in range(1, 8)} == {""}
+        assert shown_at(140, done=18) == "about 0:02:00 left"
+        assert shown_at(146) == "about 0:01:54 left"
+        assert shown_at(260, done=30) == shown_at(260, done=0) == ""
+        assert [shown_at(260 + n, done=n) for n in range(1, 9)][-1] == "about 0:00:22 left"

@@ -27,7 +27,7 @@ from motorlearn.result import Result
 from motorlearn.runs.save import check_folder
 from motorlearn.words import number, printable
 
-FEWEST_FOR_PACE = 4  # finished tasks
+FEWEST_FOR_PACE = 8  # finished tasks
 
 
 def console() -> Console:
@@ -37,13 +37,18 @@ def console() -> Console:
 
 
 class _TimeLeft(ProgressColumn):
-    """From the pace since the start. Rich's own looks back for less time than a task may take."""
+    """From the pace of the later half of the finished tasks, since the first ones also compile.
+
+    Rich's own looks back for less time than a task may take.
+    """
 
     def render(self, task: Task) -> Text:
-        done, elapsed = task.completed - task.fields["found_done"], task.fields.get("at", 0)
-        if done < FEWEST_FOR_PACE or task.finished:
+        times = task.fields["times"]  # of the start, and of each finished task
+        if len(times) <= FEWEST_FOR_PACE or task.finished:
             return Text()
-        left = max(elapsed * (1 + (task.remaining or 0) / done) - (task.elapsed or 0), 0)
+        later = times[(len(times) - 1) // 2 :]
+        pace = (later[-1] - later[0]) / (len(later) - 1)
+        left = max(later[-1] + pace * (task.remaining or 0) - (task.elapsed or 0), 0)
         return Text(f"about {timedelta(seconds=round(left))} left")
 
 
@@ -63,9 +68,10 @@ def working(scheduler: str | None = None) -> Iterator[Executor]:
         def report(label: str, done: int, total: int) -> None:
             # A label may come again for further work, which has its own clock.
             if label not in tasks or bars.tasks[tasks[label]].finished:
-                tasks[label] = bars.add_task(label, found_done=done)
-            at = bars.tasks[tasks[label]].elapsed
-            bars.update(tasks[label], completed=done, total=total, at=at)
+                tasks[label] = bars.add_task(label, times=[])
+            task = bars.tasks[tasks[label]]
+            task.fields["times"].append(task.elapsed)
+            bars.update(task.id, completed=done, total=total)
 
         checkpoints = platformdirs.user_cache_path("motorlearn") / "unfinished"
         yield Executor(scheduler, checkpoints, report)
