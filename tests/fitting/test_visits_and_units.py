@@ -75,6 +75,36 @@ def test_the_factor_is_fitted_only_where_the_units_clearly_differ(size, is_neede
     assert (units.is_needed, units.from_errors) == (is_needed, False)
 
 
+def in_channels(field, retention, every=5):
+    """Six people with a rate of 0.1, in a field of 0.15 that is coded as 1."""
+    rng, rows = np.random.default_rng(0), []
+    for subject in range(6):
+        state = 0.0
+        for trial, code in enumerate(field):
+            is_channel = trial % every == 1
+            seen = state + rng.normal(0, 0.01) if is_channel else np.nan
+            rows.append((subject, code, seen, "clamp" if is_channel else "normal", True))
+            state = retention * state + 0.1 * (0.15 * code - state) * (not is_channel)
+    columns = ["subject", "perturbation", "response", "feedback", "simulated"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+@pytest.mark.parametrize("retention", [0.94, 0.995])
+def test_on_channels_alone_one_factor_is_assumed_and_the_intervals_allow_for_it(retention):
+    result = ml.fit(in_channels(np.repeat([0, 1, 0], [60, 100, 100]), retention), "single-rate")
+    found = result.parameters.set_index("parameter")
+    assert found.loc["unit_factor", "estimate"].nunique() == 1
+    for name, truth in (("retention", retention), ("rate", 0.1)):
+        assert (found.loc[name, "lower"] < truth).all() and (found.loc[name, "upper"] > truth).all()
+    assert "the field's size was assumed" in " ".join(result.in_short())
+
+
+def test_on_channels_alone_a_field_that_never_lasts_needs_its_factor():
+    table = in_channels(np.tile([1, 0, -1, 0], 75), retention=0.9, every=2)
+    with pytest.raises(ml.InputError, match="channel trials alone cannot show the unit_factor"):
+        ml.fit(table.assign(response=500 * table["response"]), "single-rate")
+
+
 def test_little_learning_from_a_random_field_is_no_other_unit():
     field = np.random.default_rng(0).choice([-1.0, 1], 300)
     response = 0.1 * pd.Series(field).ewm(alpha=0.3).mean().shift(fill_value=0)

@@ -15,8 +15,10 @@ from motorlearn.inference.spec import FitSpec
 from motorlearn.models import Model
 from motorlearn.models.learners.belief import NIGHT_STEPS
 from motorlearn.models.parameter import TARGET_BIAS_SD
+from motorlearn.models.wrappers.unit_factor import assumes_factor
 from motorlearn.notes import Note
 from motorlearn.trials import is_direct
+from motorlearn.trials.unit_factor import COMPENSATED_RANGE
 
 HABITS = {
     "own_share": "learning from only a share of one's own noise",
@@ -109,10 +111,10 @@ def describe_biases(models: Sequence[Model], fix: Mapping[str, float]) -> list[s
 def describe_channels(like: Model, table: pd.DataFrame) -> list[str]:
     if not (like.spread and like.outputs == ("response",) and layout_of(table).channels_alone):
         return []
-    return [
-        "The intervals of the learning parameters were extended for channels that show as little "
-        f"as {LEAST_CHANNEL_GAIN:.0%} of the prepared force."
-    ]
+    doubt = f"channels that show as little as {LEAST_CHANNEL_GAIN:.0%} of the prepared force"
+    if assumes_factor(like):
+        doubt = "people who make up from {:.0%} to {:.0%} of the field".format(*COMPENSATED_RANGE)
+    return [f"The intervals of the learning parameters were extended for {doubt}."]
 
 
 def describe_approximated(specs: Sequence[FitSpec]) -> list[str]:

@@ -14,7 +14,7 @@ from motorlearn.fitting.comparison.verdict import as_good_by_person, shows_learn
 from motorlearn.fitting.findings import covariates, general, noise, parts
 from motorlearn.fitting.options import BEFORE_HABITS, FitOptions
 from motorlearn.fitting.tables import brief_contrasts
-from motorlearn.inference.intervals.uncertainty import AT_A_BOUND, NOT_IDENTIFIED
+from motorlearn.inference.intervals.uncertainty import AT_A_BOUND, FIXED, NOT_IDENTIFIED
 from motorlearn.models.wrappers.unit_factor import UNIT_FACTOR
 from motorlearn.result import Result
 
@@ -189,7 +189,7 @@ class FitResult(Result):
         cautions = cautions_in([*verdict, *rest])
         if having and self.first not in having:
             cautions.insert(0, f"{self.first} fits better than {ranked.iloc[0]}")
-        if (self.parameters["parameter"] == UNIT_FACTOR).any():
+        if (self.parameters["parameter"][self.parameters["flag"] != FIXED] == UNIT_FACTOR).any():
             cautions.append(f"the perturbation was scaled by the {UNIT_FACTOR}")
         answers, others = [*asked, *headlines_in(verdict)], headlines_in(rest)
         answers += self.rules_verdict[:1]

@@ -15,6 +15,9 @@ from motorlearn.trials.unit import LARGEST_GAIN
 # not for a lasting field that is coded as 1.
 LEAST, LEAST_OF_CODE, MOST = 1 / 40, 0.18, 1.5
 LASTING_SHARE = 0.7  # the mean of such a field, which has catch trials
+# Channels alone cannot tell a large field from a low retention. People are then taken to make up
+# this share of a lasting one, as they do in Avraham et al. (2017), and intervals span the range.
+COMPENSATED, COMPENSATED_RANGE = 0.75, (0.5, 1.0)
 # A jump of the response counts from this share of the perturbation. Any share needs so many SEs.
 CLEAR_JUMP, CLEAR_Z = 0.25, 5
 
@@ -26,6 +29,8 @@ class Units(NamedTuple):
     from_errors: bool
     is_needed: bool
     most: float = np.inf  # beyond which people would have learned implausibly little
+    is_hidden: bool = False  # no response under normal feedback was measured
+    is_assumed: bool = False  # the guess follows from `COMPENSATED`, and no fit can better it
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> "Units":
@@ -43,13 +48,17 @@ class Units(NamedTuple):
         if lasts := bool((is_adapted := lately.abs() > LASTING_SHARE).any()):
             shares = ((response - _before(table, response)) * np.sign(lately) / largest)[is_adapted]
         else:  # the change that a single perturbation makes, which is at most all of it
-            change = response.groupby(table["subject"]).shift(-1) - response
+            own = response.groupby(table["subject"])
+            change = own.shift(-1) - own.ffill(limit=1)  # also between two channels
             shares = (change / felt)[felt.abs() > largest / 2]
         share, margin = shares.mean(), CLEAR_Z * shares.sem()
         least = LEAST_OF_CODE if is_one else LEAST
         is_needed = share - margin > MOST or (lasts and margin < share < least - margin)
         most = share / LEAST_OF_CODE if lasts and share > 0 else np.inf
-        return cls(share if share > 0 else 1.0, False, is_code and bool(is_needed), most)
+        is_hidden = bool(response[table["feedback"] == "normal"].isna().all())
+        is_assumed = bool(is_hidden and lasts and share > 0)
+        guess = share / COMPENSATED if is_assumed else share if share > 0 else 1.0
+        return cls(guess, False, is_code and bool(is_needed), most, is_hidden, is_assumed)
 
 
 def may_need_factor(table: pd.DataFrame) -> bool:

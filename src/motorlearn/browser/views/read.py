@@ -34,8 +34,8 @@ MARKS_ABOVE = (
     "If it has marks for these data, start `motorlearn open` on that folder."
 )
 TWO_UNITS = (
-    "The perturbation does not seem to be in the responses' unit. A fit would have to estimate the "
-    "factor between them, which many designs cannot tell. If you know it, give it as “Times” under "
+    "The perturbation does not seem to be in the responses' unit. A fit would have to estimate or "
+    "assume the factor between them. If you know it, give it as “Times” under "
     "“More” beside the perturbation, so that a perfect response equals the perturbation."
 )
 WILD = (

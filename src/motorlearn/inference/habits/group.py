@@ -29,6 +29,8 @@ from motorlearn.inference.optimize.shared import (
 )
 from motorlearn.inference.spec import FitSpec
 from motorlearn.models import Model
+from motorlearn.models.wrappers.unit_factor import assumes_factor
+from motorlearn.trials.unit_factor import COMPENSATED, COMPENSATED_RANGE
 
 SPREAD_STARTS, STEPS_OF_GROUP = 3, 20
 WIDE_WANDER = 180.0  # degrees
@@ -54,7 +56,7 @@ class GroupNoise(NamedTuple):
     shapes: pd.DataFrame  # by name: the estimate, its interval and its flag
     prior: Prior
     errors: pd.Series  # by parameter: the SE that the doubt about all that adds, in the box
-    leans: pd.Series  # by parameter: how far it would move, in the box, if channels show too little
+    leans: pd.DataFrame  # by parameter: how far down and up it may move, in the box, on channels
     wander: float  # the z of a score test for a wander that was left out
 
 
@@ -88,8 +90,8 @@ def fit_group(task: tuple[FitSpec, TrialArrays, bool, Model | None]) -> GroupNoi
     expected = np.einsum("ij,jk,ik->i", heading, covariance, heading)
     added = np.sqrt(np.maximum(expected, ((pulls @ heading.T) ** 2).sum(axis=0)))
     wander = group.score_for(wandering) if wandering else 0.0
-    leans = group.leans() if is_channels and size else np.zeros(size)
-    added, leans = pd.Series(added, names[:size]), pd.Series(leans, names[:size])
+    leans = group.leans() if is_channels and size else np.zeros((2, size))
+    added, leans = pd.Series(added, names[:size]), pd.DataFrame(leans.T, names[:size])
     return GroupNoise(shapes, group.prior(best.shared), added, leans, wander)
 
 
@@ -215,25 +217,21 @@ class _Group:
         return covariance[0] @ slopes.sum(axis=0) / np.sqrt(covariance[0, 0])
 
     def leans(self) -> np.ndarray:
-        """How people's learning would move, if the channels showed the least share of the force."""
+        """How far down and up people's learning moves, if channels misstate what they make up."""
         best, people = self.best, self._people_at(self.best.shared)
-        each, stronger = (
-            with_prior(
-                self.spec.objective(people._replace(observed=people.observed / gain)),
-                self.prior(best.shared),
-            )
-            for gain in (1, LEAST_CHANNEL_GAIN)
-        )
-        before, after = (
-            each.space.unordered().unit(
-                each.space.values(
-                    maximize(one, best.places, OF_PERSON, warm_start=True).unit[:, None]
-                )
-            )[:, 0]
-            for one in (each, stronger)
-        )
-        learns = [not each.space.parameters[column].is_noise for column in each.space.free]
-        return np.median(after - before, axis=0) * learns
+        space, scales = self._each(best.shared).space, [1 / LEAST_CHANNEL_GAIN]
+        if assumes_factor(self.spec.model):
+            scales = [share / COMPENSATED for share in COMPENSATED_RANGE]
+
+        def places(scale: float) -> np.ndarray:
+            scaled = self.spec.objective(people._replace(observed=people.observed * scale))
+            each = with_prior(scaled, self.prior(best.shared))
+            unit = maximize(each, best.places, OF_PERSON, warm_start=True).unit
+            return space.unordered().unit(space.values(unit[:, None]))[:, 0]
+
+        moves = np.median(np.array([*map(places, scales)]) - places(1), axis=1)
+        learns = [not space.parameters[column].is_noise for column in space.free]
+        return np.array([(-moves).max(axis=0), moves.max(axis=0)]).clip(0) * learns
 
     def of_people(self, places: np.ndarray, shared: np.ndarray) -> Local:
         """Each person's log density, over their own axes and then the group's."""

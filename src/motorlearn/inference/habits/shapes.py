@@ -65,10 +65,10 @@ class Shapes(NamedTuple):
         return shares * np.reshape(errors, (-1, len(families))).T
 
     def leans(self, model: Model) -> np.ndarray:
-        """By parameter. All groups had one robot, so this widens intervals and no contrast."""
+        """As (side, parameter). All groups had one robot, so this widens no contrast."""
         families = [parameter.family for parameter in model.parameters]
         leans = [group.leans.reindex(families, fill_value=0.0) for group in self.groups.values()]
-        return np.mean(leans or [np.zeros(len(families))], axis=0)
+        return np.mean(leans or [np.zeros((len(families), 2))], axis=0).T
 
     def shifts_of_centres(
         self, table: pd.DataFrame, design: DesignMatrix, names: Sequence[str]
@@ -176,14 +176,14 @@ def widened(
 ) -> np.ndarray:
     """The `ends`, as (row, side, parameter), with the error of the `shifts` added to each side.
 
-    One side then moves on by the `leans`.
+    Each side then moves on by the `leans`.
     """
     box, free, sides = space.unordered(), list(space.free), np.array([[-1], [1]])
     errors = np.linalg.norm(shifts, axis=-1)[:, None, free]
     if not (errors.any() or leans.any()):
         return ends
     centre = box.unit(values[:, None])
-    reach = np.hypot(box.unit(ends) - centre, Z * errors) + np.maximum(sides * leans[free], 0)
+    reach = np.hypot(box.unit(ends) - centre, Z * errors) + leans[:, free]
     wider = box.values(np.clip(np.nan_to_num(centre + sides * reach), 0, 1))
     return np.where(np.isnan(ends), np.nan, wider)
 

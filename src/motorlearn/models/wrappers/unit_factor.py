@@ -16,15 +16,21 @@ from motorlearn.models.trial import DRIVE_FACTOR, Trial
 UNIT_FACTOR = "unit_factor"
 
 
+def assumes_factor(model: Model) -> bool:
+    return any(p.held and p.name == UNIT_FACTOR for p in model.parameters)
+
+
 @lru_cache(maxsize=64)
-def with_unit_factor(model: Model, guess: float, from_errors: bool) -> Model:
-    """`guess` sets the range of the search, since units can be of any size."""
+def with_unit_factor(model: Model, guess: float, from_errors: bool, held: bool = False) -> Model:
+    """`guess` sets the range of the search, since units can be of any size, or is `held`."""
     factor = Parameter(
         UNIT_FACTOR,
         guess / 20,
         guess * 50,
         (guess, 2 * guess),
         "log",
+        default=guess if held else None,
+        held=held,
         meaning="one unit of perturbation, in the unit of the measurements",
     )
 
