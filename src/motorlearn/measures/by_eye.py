@@ -18,7 +18,8 @@ from motorlearn.trials.exclusions.corrections import (
 )
 from motorlearn.trials.names import ONSET_MOVED
 
-FINGERPRINT, MOVED_TO = "fingerprint", "onset moved to"
+# Names that no column of a user's samples would have.
+FINGERPRINT, MOVED_TO = "fingerprint of the samples", "onset moved to"
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Looking:
     def _onsets(self) -> dict[tuple[str, str], float]:
         """The latest of each trial."""
         moved = self.marks[self.marks["action"] == MOVE]
-        keys = zip(moved["subject"], map(str.lower, moved[FINGERPRINT]), strict=True)
+        keys = zip(moved["subject"], map(str.lower, moved["fingerprint"]), strict=True)
         return dict(zip(keys, moved["onset"], strict=True))
 
 

@@ -93,7 +93,7 @@ def trajectories(
 ) -> Trajectories:
     """Like `measure`, and keep some paths: `save` draws them with the points that were chosen.
 
-    With `every_trial`, all paths are kept, and each trial has the `fingerprint` that a mark needs.
+    With `every_trial`, all paths are kept, and each trial has the fingerprint that a mark needs.
     """
     looking = Looking("all" if every_trial else "some", marks_in(corrections, _files_of(samples)))
     table, paths = _measured(samples, mapping, schedule, MeasureSettings(**settings), looking)

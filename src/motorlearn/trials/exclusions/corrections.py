@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from motorlearn.errors import InputError, listing, option
+from motorlearn.record import as_read
 from motorlearn.trials.exclusions.marks import MEASURES, rules_of
 from motorlearn.trials.exclusions.rules import ByEye
 from motorlearn.trials.io.files import CORRECTIONS, holds_corrections
@@ -119,13 +120,14 @@ def marks_in(corrections: Corrections, data: Sequence[str]) -> pd.DataFrame:
         given = [corrections] if isinstance(corrections, str | os.PathLike) else corrections
         files = [os.fspath(file) for file in given]
     parts, ours = [], {*map(_identity, data)} if files else set()
-    for file in files:
+    for file in as_read(files):  # hashed now, since the page may add marks during a long run
         # Marks that are asked for by name may be for a copy of the data in another folder.
         beside = [] if corrections is True else [Path(own).parent for own in data[:1]]
         for names, own in read_marks(file).groupby("data", sort=False):
             theirs = (_files_named(str(names), folder) for folder in (Path(file).parent, *beside))
             is_named = not ours or any(ours & named for named in theirs)
-            parts.append(own.assign(file=file, row=own.index, is_named=is_named))
+            hashed = pd.Series([file] * len(own), own.index, dtype=object)
+            parts.append(own.assign(file=hashed, row=own.index, is_named=is_named))
     empty = pd.DataFrame(columns=[*COLUMNS, "file", "row", "is_named"])
     return pd.concat(parts, ignore_index=True) if parts else empty
 
@@ -183,8 +185,9 @@ def matching(
             f"{mark['file']}, row {mark['row']}: {what}subject '{mark['subject']}' is not in "
             f"{source} as it was when this mark was made ({len(stale):,} of {len(marks):,} marks "
             "do not match). The data, or the way of reading them, have changed. Read them as "
-            "before; or remove those marks with `motorlearn open`, and mark the trials again. To "
-            f"do without any marks, say {option('corrections', False)}."
+            f"before, with all the files of {mark['data']}; or remove those marks with `motorlearn "
+            "open`, and mark the trials again. To do without any marks, say "
+            f"{option('corrections', False)}."
         )
     absent = marks["subject"][marks["absent"]].unique()
     note = f"Marks for {listing(absent)} were not applied, since these data have no such subject."
