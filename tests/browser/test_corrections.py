@@ -1,5 +1,6 @@
 """Marks that are made as the page makes them, and applied by `read`, `measure` and `run`."""
 
+import hashlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -13,6 +14,7 @@ from motorlearn.browser import marking
 from motorlearn.browser.inspection import Inspection
 from motorlearn.browser.reading import Reading
 from motorlearn.browser.study import Study
+from motorlearn.trials import reading
 
 
 def inspection(folder, name, **sections):
@@ -221,12 +223,44 @@ def test_a_moved_onset_skips_a_false_start(folder, reaches, tmp_path):
         ml.measure(file, trust_data=True)
 
 
+def test_a_blind_path_shows_neither_its_target_nor_its_side(folder, reaches):
+    """The second person makes the first one's reaches, mirrored and towards 200°."""
+    first = reaches[reaches["subject"] == "a"]
+    way = (-first["x"] + 1j * first["y"]).to_numpy() * np.exp(1j * np.radians(110)) + 0.3
+    second = first.assign(subject="b", target=200, x=way.real, y=way.imag)
+    second["perturbation"] *= -1
+    pd.concat([first, second]).to_csv(folder.root / "reaches.csv", index=False)
+    seen = inspection(folder, "reaches.csv", measure={})
+    (one, ahead), (other, target) = (seen.path(row, is_blind=True) for row in (30, 70))
+    assert ahead == target == 90 and seen.path(70, is_blind=False)[1] == 200
+    assert one["x"].iloc[-1] < -0.03
+    np.testing.assert_allclose(one[["x", "y"]], other[["x", "y"]], atol=1e-6)
+
+
+def test_a_column_of_the_samples_may_be_called_fingerprint(reaches):
+    measured = ml.measure(reaches.assign(fingerprint=reaches["subject"] + "-index"))
+    assert {*measured["fingerprint"]} == {"a-index", "b-index"}
+
+
+def test_the_record_has_the_marks_as_they_were_applied(file, folder, monkeypatch):
+    marks, seen = file.with_name("corrections.csv"), inspection(folder, "trials.csv")
+    applied, gather = hashlib.sha256(marks.read_bytes()).hexdigest(), reading.gather
+
+    def while_someone_marks(*arguments):
+        mark(seen, "p2", 7)
+        return gather(*arguments)
+
+    monkeypatch.setattr(reading, "gather", while_someone_marks)
+    table = ml.read(file)
+    assert excluded(table) == MARKED and table.attrs["files"][-1].sha256 == applied
+
+
 def test_a_moved_onset_changes_a_saccades_latency(folder):
     design = ml.Design(unit="gain", gap=2, phases=[ml.Phase(name="null", trials=12)])
     gaze = ml.saccade(design, "single-rate", rate=500, blinks=0)
     ml.save(gaze, file := folder.root / "gaze.csv")
     before, seen = ml.measure(file), inspection(folder, "gaze.csv", measure={})
-    path = seen.path("sim1", 2)
+    path = seen.path(1, is_blind=False)[0]
     mark(seen, "sim1", 2, onset=path["time"][path["point"] == "onset"].item() - 0.02)
     mark(seen, "sim1", 7)
     after = ml.measure(file)

@@ -48,7 +48,9 @@ class Folder:
     def shortened(self, text: str) -> str:
         return text.replace(f"{self.root}{os.sep}", "")
 
-    def studies(self) -> list[str]:
+    def sources(self) -> dict[str, str]:
+        """What can be opened, each with its label."""
+
         def is_study(name: str) -> bool:
             try:
                 with self.inside(name).open("rb") as file:
@@ -56,17 +58,16 @@ class Folder:
             except (InputError, OSError):
                 return False
 
-        return [name for name in self._files() if name.endswith(".toml") and is_study(name)]
+        files = self._files()
+        studies, tables = (n for n in files if n.endswith(".toml") and is_study(n)), _tables(files)
+        return (
+            {name: f"{name} (study file)" for name in studies}
+            | {name: f"{name} (all these files)" for name in _collections(tables)}
+            | {name: name for name in tables}
+        )
 
     def tables(self) -> list[str]:
-        return [name for name in self._files() if Path(name).suffix.lower() in DATA]
-
-    def collections(self) -> list[str]:
-        """Patterns for the files of one kind in a folder, and folders of UXF's sessions."""
-        paths = [*map(PurePosixPath, self.tables())]
-        kinds = Counter(str(path.with_name(f"*{path.suffix.lower()}")) for path in paths)
-        above = {str(p) for path in paths if path.name == RESULTS for p in path.parents}
-        return [*sorted(above), *(pattern for pattern, count in kinds.items() if count > 1)]
+        return _tables(self._files())
 
     def _files(self) -> list[str]:
         return sorted(islice(self._walk(), MOST_FILES), key=lambda n: (n.count("/"), natural(n)))
@@ -87,3 +88,15 @@ class Folder:
     def _is_ours(folder: Path) -> bool:
         """Hidden folders and saved results hold no data to read."""
         return folder.name.startswith(".") or os.path.lexists(folder / "run.json")
+
+
+def _tables(files: list[str]) -> list[str]:
+    return [name for name in files if Path(name).suffix.lower() in DATA]
+
+
+def _collections(tables: list[str]) -> list[str]:
+    """Patterns for the files of one kind in a folder, and folders of UXF's sessions."""
+    paths = [*map(PurePosixPath, tables)]
+    kinds = Counter(str(path.with_name(f"*{path.suffix.lower()}")) for path in paths)
+    above = {str(p) for path in paths if path.name == RESULTS for p in path.parents}
+    return [*sorted(above), *(pattern for pattern, count in kinds.items() if count > 1)]

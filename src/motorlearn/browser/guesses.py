@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import takewhile
@@ -19,7 +18,7 @@ from motorlearn.trials.io.apply_mapping import codes_of
 from motorlearn.trials.io.formats.dispatch import WORKBOOKS, parse
 from motorlearn.trials.io.formats.lists import holds_lists
 from motorlearn.trials.io.missing_columns import has_samples
-from motorlearn.trials.io.starter_mapping import guessed_rules, numbers_or_none
+from motorlearn.trials.io.starter_mapping import guessed_rules, numbered_stems, numbers_or_none
 from motorlearn.trials.io.unread_columns import CLAMP_NAME, FEEDBACK_NAME, OFF, ON
 from motorlearn.trials.names import SYNONYMS, TRIAL_COLUMNS, key
 
@@ -61,9 +60,7 @@ def column_for(name: str, columns: Collection[str]) -> str | None:
 
 
 def wide_patterns(columns: Collection[str]) -> list[str]:
-    """For runs of numbered columns, such as p1, p2, p3; the longest first."""
-    stems = Counter(found[1] for c in columns if (found := re.fullmatch(r"([^\d*?[]*)\d+", c)))
-    return [f"{stem}[0-9]*" for stem, count in stems.most_common() if count >= 3]
+    return [f"{stem}[0-9]*" for stem in numbered_stems(columns)]
 
 
 def pattern_of(files: Sequence[str], name: str) -> str:

@@ -29,6 +29,7 @@ from motorlearn.trials.names import READ_WITH
 
 BEFORE_MARKS = ("files", "mapping", "join_schedule", "time_unit")
 SHOWN = ("flip", "wrap", "time_unit", "response_unit")
+UPWARDS = 90.0  # degrees
 
 
 @dataclass(frozen=True)
@@ -89,9 +90,22 @@ class Inspection:
             for name, rows in self.rows.items()
         }
 
-    def path(self, subject: str, trial: int) -> pd.DataFrame | None:
-        rows = self._samples.get((subject, trial))
-        return None if rows is None or self.paths is None else self.paths.iloc[rows]
+    def path(self, row: int, is_blind: bool) -> tuple[pd.DataFrame | None, float]:
+        """A trial's samples, and the direction of its target if it is a reach.
+
+        A target, or the side to which a path bends, may tell the group. So blind reaches go upwards
+        from where they began, and are mirrored as the responses are in the mean curves.
+        """
+        trial = self.table.iloc[row]
+        rows = self._samples.get((trial["subject"], trial["trial"]))
+        if rows is None or self.paths is None:
+            return None, np.nan
+        path, target = self.paths.iloc[rows], trial["target"] if "extent" in trial else np.nan
+        if not is_blind or np.isnan(target):
+            return path, target
+        way = (path["x"] + 1j * path["y"]).to_numpy()
+        way = (way - way[np.isfinite(way).argmax()]) * np.exp(1j * np.radians(UPWARDS - target))
+        return path.assign(x=way.real * self._signs[row], y=way.imag), UPWARDS
 
     @cached_property
     def rows(self) -> dict[str, np.ndarray]:
@@ -101,7 +115,11 @@ class Inspection:
     @cached_property
     def turned(self) -> np.ndarray:
         """The responses, with the signs that they have in the mean curves."""
-        return (self.table["response"] * orientation(self.table)).to_numpy()
+        return self.table["response"].to_numpy() * self._signs
+
+    @cached_property
+    def _signs(self) -> np.ndarray:
+        return orientation(self.table).to_numpy()
 
     @cached_property
     def _samples(self) -> dict:

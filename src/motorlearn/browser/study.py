@@ -60,8 +60,6 @@ class Study:
     @classmethod
     def _opened(cls, folder: Folder, path: Path) -> "Study":
         content = read_toml(path)
-        if content.get("format_version") != FORMAT_VERSION:
-            raise InputError(f"{path}: this is no study file of version {FORMAT_VERSION}.")
         reading = checked_study(copy.deepcopy(content), path).read
         study = cls(folder, path, content, path.read_bytes())
         for key in reading.keys() & {"files", "corrections"}:  # one name may stand for a list

@@ -24,13 +24,8 @@ KEYS = "Keys: ← → trial, ↑ ↓ person, X exclude the trial, P exclude the 
 KEYS_OF_ONSET = " Set the onset with a click or with , and . and move it there with O."
 REASONS = ["false start", "wrong target", "tracking lost", "blink", "did not follow instructions"]
 DETAILS = ["response", "reaction_time", "latency", "duration", "peak_speed", "gain"]
-OF_SCHEDULE = [
-    "feedback",
-    "target",
-    "perturbation",
-    "clamp_error",
-    "block",
-]  # these may tell the group
+# These may tell the group.
+OF_SCHEDULE = ["feedback", "target", "perturbation", "clamp_error", "block"]
 LEAVE_FIELD = "(event) => event.target.blur()"
 STALE = "Some marks no longer match the data. Nothing runs until they do, or are removed."
 PREPARED = (
@@ -221,7 +216,8 @@ class Inspect:
             ]
         )
         if self.traces:
-            found = self.traces.show(self.data.path(subject, self.trial), now)
+            path, target = self.data.path(self.data.rows[subject][place], self.is_blind)
+            found = self.traces.show(path, target, now.get("extent", np.nan))
             self.onset.value = self.moved.get((subject, self.trial), found)
             self._show_onset()
 

@@ -60,13 +60,8 @@ class _Frame:
         self.body = ui.element().classes("w-full h-full")
 
     def _sources(self) -> dict[str, str]:
-        folder = self.tab.folder
-        return (
-            {name: f"{name} (study file)" for name in folder.studies()}
-            | {name: f"{name} (all these files)" for name in folder.collections()}
-            | {name: name for name in folder.tables()}
-            | {name: f"{name} (public study)" for name in datasets.names()}
-        )
+        public = {name: f"{name} (public study)" for name in datasets.names()}
+        return self.tab.folder.sources() | public
 
     async def open(self, name: str | None) -> None:
         tab, self.wanted = self.tab, name

@@ -38,15 +38,15 @@ class Traces:
             chart.on_click(lambda seconds, _: clicked(seconds))
         self.path = NO_SAMPLES
 
-    def show(self, path: pd.DataFrame | None, trial: pd.Series) -> float | None:
+    def show(self, path: pd.DataFrame | None, target: float, extent: float) -> float | None:
         """Gives the onset that was found."""
         self.path = path = NO_SAMPLES if path is None else path
         x, y = path["x"].to_numpy(), path["y"].to_numpy()
         series = [charts.line("", x, y, "#222222"), *self._points("x", "y")]
         if np.isfinite(x + y).any():
             start = path[path["point"] == "onset"]
-            if len(start) and pd.notna(trial.get("extent")):
-                way = trial["extent"] * np.exp(1j * np.radians(trial["target"])) * np.arange(2)
+            if len(start) and pd.notna(extent):
+                way = extent * np.exp(1j * np.radians(target)) * np.arange(2)
                 way = way + complex(start["x"].iloc[0], start["y"].iloc[0])
                 series.append(charts.line("", way.real, way.imag, "#999999", 1))
                 x, y = np.r_[x, way.real], np.r_[y, way.imag]

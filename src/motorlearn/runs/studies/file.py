@@ -64,11 +64,6 @@ def load_study(path: Path, data: Path | None) -> StudyFile:
 
 def study_at(content: Mapping[str, Any], path: Path, data: Path | None = None) -> StudyFile:
     """As if this were the content of the file at `path`."""
-    if content.get("format_version") != FORMAT_VERSION:
-        raise InputError(
-            f"{path}: this motorlearn reads study files of version {FORMAT_VERSION}. Begin the "
-            f"file with format_version = {FORMAT_VERSION}, or update motorlearn for a newer one."
-        )
     study = checked_study(content, path)
     reading, folders = study.read, [data, path.parent] if data else [path.parent]
     reading["files"] = [file for one in reading["files"] for file in _found(one, folders[0], path)]
@@ -86,6 +81,11 @@ def study_at(content: Mapping[str, Any], path: Path, data: Path | None = None) -
 
 def checked_study(content: Mapping[str, Any], path: Path) -> StudyFile:
     """With its paths as they were written."""
+    if content.get("format_version") != FORMAT_VERSION:
+        raise InputError(
+            f"{path}: this motorlearn reads study files of version {FORMAT_VERSION}. Begin the "
+            f"file with format_version = {FORMAT_VERSION}, or update motorlearn for a newer one."
+        )
     paths = {"mapping": str, "join_schedule": str, "corrections": bool | list[str]}
     sections = {
         "read": {"files": list[str], **keywords_of(read), **paths},

@@ -33,14 +33,18 @@ HINTS = {
 FEWEST_ROWS, MOST_ROWS = 20, 20_000
 
 
+def numbered_stems(columns: Collection[str]) -> list[str]:
+    """For runs of numbered columns, such as the p of p1, p2, p3; the longest first."""
+    stems = Counter(found[1] for c in columns if (found := re.fullmatch(r"([^\d*?[]*)\d+", c)))
+    return [stem for stem, count in stems.most_common() if count >= 3]
+
+
 def starter_mapping(cells: Cells, present: Collection[str]) -> str:
     """Every guess is a comment: a wrong column or sign must never be taken on trust."""
     lines = [f"format_version = {FORMAT_VERSION}", ""]
-    numbered = Counter(found[1] for c in cells.frame if (found := re.fullmatch(r"(\D+)\d+", c)))
-    for stem, count in numbered.most_common(1):
-        if count >= 3:
-            wide = f"# columns = {quoted(stem + '*')}"
-            lines += ["# [wide]  # if there is a column per person", wide, ""]
+    for stem in filter(None, numbered_stems(cells.frame.columns)[:1]):
+        wide = f"# columns = {quoted(stem + '*')}"
+        lines += ["# [wide]  # if there is a column per person", wide, ""]
     lines.append("[columns]  # remove the # before each line that is right")
     rules = guessed_rules(cells, present)
     for name in (name for name in HINTS if name not in present):
