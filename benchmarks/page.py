@@ -6,6 +6,8 @@ Run, on an idle machine: python benchmarks/page.py
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -52,22 +54,26 @@ def report(label, seconds):
     return middle <= LIMIT
 
 
-def opening(tab, file):
-    began = time.perf_counter()
-    ml.read(file)
-    read = time.perf_counter() - began
+def reading(file):
+    read, began = ml.read, time.perf_counter()
+    read(file)
+    return time.perf_counter() - began
+
+
+def opening(tab, file, pool):
+    """A process is slower with its first large file, so `read` has one as fresh as the server."""
+    read = pool.submit(reading, file).result()
     field = tab.page.get_by_role("combobox", name="Data")
     field.fill(file.name)
     began = time.perf_counter()
     field.press("Enter")
+    tab.page.get_by_text("The check for slips").wait_for(state="detached")
     tab.series("with the perturbation", "mean response")
     drawn = time.perf_counter() - began
     tab.sees("The check for slips found nothing")
     checked = time.perf_counter() - began
-    print(f"A million trials: read takes {read:.2f} s, and the curve appears after {drawn:.2f} s,")
-    print(
-        f"which is {drawn / read:.1f} times that. The check for slips follows at {checked:.1f} s."
-    )
+    print(f"{file.name}: read takes {read:.2f} s, and the curve appears after {drawn:.2f} s,")
+    print(f"which is {drawn / read:.1f} times that. The check follows at {checked:.1f} s.")
     return drawn <= MOST_RATIO * read
 
 
@@ -113,6 +119,7 @@ def write_simulated(folder):
     plain = ml.schedule("spontaneous-recovery")
     tables = {
         "million.csv": ml.simulate(plain, "two-rate", subjects=2500),
+        "million-more.csv": ml.simulate(plain, "single-rate", subjects=2500),
         "reaches.csv": ml.reach("savings", "two-rate", task="rotation", subjects=8),
         "reward.csv": ml.simulate(plain.assign(reward_zone=8.0), "reward"),
         "cues.csv": ml.simulate(plain.assign(cue=plain["block"]), "two-rate"),
@@ -130,7 +137,8 @@ if __name__ == "__main__":
             playing.view("Play")
             met = learners(playing)
             playing.page.close()
-            met.append(opening(tab, folder / "million.csv"))
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                met += [opening(tab, folder / f, pool) for f in ("million.csv", "million-more.csv")]
             met.append(stepping(tab, "among a million", "person's responses"))
             tab.sees("found nothing")
             tab.choose("Data", "reaches.csv")

@@ -40,6 +40,7 @@ WELCOME = (
 def page(folder: Folder) -> None:
     ui.colors(primary=COLOURS[0])
     ui.add_css(STYLE)
+    ui.echart({}).set_visibility(False)  # the browser loads the charts while data are chosen
     frame = _Frame(folder)
     background_tasks.create(frame.open(folder.latest), context=frame.body)
 
