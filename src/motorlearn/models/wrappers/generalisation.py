@@ -88,13 +88,13 @@ def _over_targets(model: Model, form: str, directions: tuple[float, ...]) -> Mod
 
     def spread(p: Values, angle: Any) -> Any:
         if form == "gaussian":
-            return p["floor"] + (1 - p["floor"]) * jnp.exp(-0.5 * (angle / p["width"]) ** 2)
+            return p["floor"] + (1 - p["floor"]) * jnp.exp(angle**2 * (-0.5 / p["width"] ** 2))
         return (angle < 0.05) + sum((abs(angle - a) < 0.06) * p[v.name] for a, v in free.items())
 
     def prepare(p: Values, trials: Trial) -> Values:
         place = angle_between(trials.target[:, None], targets).argmin(axis=1)
         own = model.prepare(p, trials) if model.prepare else None
-        return {"own": own, "place": place, "shares": spread(p, between)[place]}
+        return {"own": own, "place": place}
 
     def start(p: Values) -> Values:
         first = model.start(p).items()
@@ -134,7 +134,7 @@ def _over_targets(model: Model, form: str, directions: tuple[float, ...]) -> Mod
             taught = model.update(p, state, error, own, noise)
             return {name: idle[name] + share * (taught[name] - idle[name]) for name in idle}
 
-        following = jax.vmap(at_target)(by_target(p, state), trial.prepared["shares"])
+        following = jax.vmap(at_target)(by_target(p, state), spread(p, at_place(between, trial)))
         following = jax.tree.map(jnp.ravel, following)
         if not model.untargeted:
             return following
