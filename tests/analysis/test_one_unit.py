@@ -12,4 +12,4 @@ def test_on_channels_alone_the_factor_is_not_left_to_a_fit(data):
     columns = {"response": "Adaptation", "perturbation": "FieldConstants_1", "feedback": kinds}
     table = ml.read(data / "heald2021/original/*spontaneous*.csv", mapping={"columns": columns})
     field = with_one_unit(table).query("feedback == 'normal'")["perturbation"]
-    assert field.abs().max() == pytest.approx(1, abs=0.15)
+    assert field.abs().max() == pytest.approx(1)

@@ -99,10 +99,16 @@ def test_on_channels_alone_one_factor_is_assumed_and_the_intervals_allow_for_it(
     assert "the field's size was assumed" in " ".join(result.in_short())
 
 
-def test_on_channels_alone_a_field_that_never_lasts_needs_its_factor():
-    table = in_channels(np.tile([1, 0, -1, 0], 75), retention=0.9, every=2)
-    with pytest.raises(ml.InputError, match="channel trials alone cannot show the unit_factor"):
-        ml.fit(table.assign(response=500 * table["response"]), "single-rate")
+@pytest.mark.parametrize("command", [ml.fit, ml.analyze])
+@pytest.mark.parametrize(
+    "field",
+    [np.random.default_rng(1).choice([-1, 1], 300), np.repeat([0, 1, -1, 1, 0], 30)],
+    ids=["random", "reversing"],
+)
+def test_on_channels_alone_a_field_without_a_plateau_needs_its_factor(command, field):
+    table = in_channels(field, retention=0.9, every=3)
+    with pytest.raises(ml.InputError, match="cannot show the unit_factor"):
+        command(table.assign(response=500 * table["response"]))
 
 
 def test_little_learning_from_a_random_field_is_no_other_unit():

@@ -18,7 +18,7 @@ from motorlearn.models.parameter import TARGET_BIAS_SD
 from motorlearn.models.wrappers.unit_factor import assumes_factor
 from motorlearn.notes import Note
 from motorlearn.trials import is_direct
-from motorlearn.trials.unit_factor import COMPENSATED_RANGE
+from motorlearn.trials.unit_factor import FIELD_RANGE
 
 HABITS = {
     "own_share": "learning from only a share of one's own noise",
@@ -113,7 +113,7 @@ def describe_channels(like: Model, table: pd.DataFrame) -> list[str]:
         return []
     doubt = f"channels that show as little as {LEAST_CHANNEL_GAIN:.0%} of the prepared force"
     if assumes_factor(like):
-        doubt = "people who make up from {:.0%} to {:.0%} of the field".format(*COMPENSATED_RANGE)
+        doubt = "a field of {:g} to {:g} times the assumed size".format(*FIELD_RANGE)
     return [f"The intervals of the learning parameters were extended for {doubt}."]
 
 

@@ -2,16 +2,13 @@
 
 import pandas as pd
 
-from motorlearn.conclusion import Caution
-from motorlearn.errors import InputError, option
+from motorlearn.errors import InputError
 from motorlearn.fitting.options import FitOptions
 from motorlearn.models import Model, Output
 from motorlearn.models.wrappers.unit_factor import UNIT_FACTOR, with_unit_factor
 from motorlearn.record import add_notes
 from motorlearn.trials import describe_source, is_direct
-from motorlearn.trials.unit_factor import COMPENSATED, Units, may_need_factor
-
-TWO_UNITS = "The measurements do not seem to be in the perturbation's unit"
+from motorlearn.trials.unit_factor import TWO_UNITS, Units, assumed_factor, may_need_factor
 
 
 def with_factors(models: list[Model], table: pd.DataFrame, options: FitOptions) -> list[Model]:
@@ -31,8 +28,9 @@ def with_factors(models: list[Model], table: pd.DataFrame, options: FitOptions) 
                 f"own, and '{model.name}' cannot fit the {UNIT_FACTOR} between them here. Scale "
                 "one of the two in a mapping, or choose another model."
             )
-    if not is_named and units.is_hidden:
-        factor = _assumed(table, units)
+    if not is_named and units.plateau is not None:
+        factor, note = assumed_factor(table, units.plateau)
+        add_notes(table, note)
         return [with_unit_factor(model, factor, False, held=True) for model in models]
     if not is_named:
         add_notes(table, f"{TWO_UNITS}, so the {UNIT_FACTOR} between the two was fitted.")
@@ -41,29 +39,10 @@ def with_factors(models: list[Model], table: pd.DataFrame, options: FitOptions) 
     return [with_unit_factor(model, guess, units.from_errors) for model in models]
 
 
-def _assumed(table: pd.DataFrame, units: Units) -> float:
-    """Fitted to channels alone, the factor runs away, and takes the rates with it."""
-    unknown = f"{TWO_UNITS}, and channel trials alone cannot show the {UNIT_FACTOR} between the two"
-    remedy = (
-        "It is the response that would fully make up a perturbation of 1. Give it with "
-        f"{option('fix')}, or scale the perturbation in a mapping."
-    )
-    if not units.is_assumed:
-        raise InputError(f"{describe_source(table)}: {unknown}. {remedy}")
-    factor = _rounded(units.guess, 2)
-    note = (
-        f"{unknown}. It was taken to be {factor:g} for everyone, with which people make up "
-        f"{COMPENSATED:.0%} of the field, as healthy adults often do. {remedy}"
-    )
-    clause = f"the field's size was assumed, by a {UNIT_FACTOR} of {factor:g}"
-    add_notes(table, Caution(note, clause))
-    return factor
-
-
 def _is_of_responses(model: Model) -> bool:
     return model.measures[0] == Output("response") and not model.explores
 
 
-def _rounded(size: float, digits: int = 1) -> float:
+def _rounded(size: float) -> float:
     """So that like tables share their compiled code."""
-    return float(f"{size:.{digits}g}") or 1.0
+    return float(f"{size:.1g}") or 1.0

@@ -35,6 +35,7 @@ from motorlearn.trials.prepare.outliers import REASON
 from motorlearn.trials.public.catalogue import catalogue
 from motorlearn.trials.rewards import rewards
 from motorlearn.trials.unit import unit_of
+from motorlearn.trials.unit_factor import Units, assumed_factor, may_need_factor
 
 Studies: TypeAlias = (
     str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Mapping[str, Source]
@@ -130,7 +131,11 @@ class Contest:
             "design": datasets.describe().set_index("name")["design"].get(name, ""),
             "credit": " ".join(of_kind(table.attrs["notes"], "credit")),
         }
-        notes = [f"{name}: {note}" for note in of_kind(table.attrs["notes"], "left_out")]
+        said = [*of_kind(table.attrs["notes"], "left_out")]
+        units = Units.of(table) if may_need_factor(table) else None
+        if units and units.is_needed and units.plateau is not None:
+            said.append(assumed_factor(table, units.plateau)[1])
+        notes = [f"{name}: {note}" for note in said]
         return cls(study, about, notes + left, table.attrs["files"])
 
     def entered(self, model: Model, options: FitOptions) -> tuple[Model, str | None]:

@@ -12,7 +12,7 @@ from motorlearn.inference.optimize.pooling import pooled
 from motorlearn.models.learners.single_rate import single_rate
 from motorlearn.models.wrappers.unit_factor import UNIT_FACTOR, with_unit_factor
 from motorlearn.record import add_notes
-from motorlearn.trials.unit_factor import COMPENSATED, Units, in_one_unit, may_need_factor
+from motorlearn.trials.unit_factor import Units, assumed_factor, in_one_unit, may_need_factor
 
 TOLERANCE = 1e-3  # in log-likelihood
 
@@ -21,11 +21,14 @@ def with_one_unit(table: pd.DataFrame) -> pd.DataFrame:
     """One factor serves everyone, so that it cannot make or hide a difference between people."""
     if not (may_need_factor(table) and (units := Units.of(table)).is_needed):
         return table
+    if units.plateau is not None:
+        factor, assumed = assumed_factor(table, units.plateau)
+        table = in_one_unit(table, factor, from_errors=False)
+        add_notes(table, assumed)
+        return table
     factor, affected = units.guess, "Shares of an error"
     if units.from_errors:
         how, affected = "people's median first error", "Levels under the perturbation"
-    elif units.is_assumed:
-        how = f"assuming that people make up {COMPENSATED:.0%} of a lasting field"
     elif (fitted := _fitted_factor(table, units.guess)) <= units.most:
         factor, how = fitted, "from one single-rate learner fitted to everyone"
     else:  # a huge factor and a tiny rate can fit as well

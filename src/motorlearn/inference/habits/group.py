@@ -30,7 +30,7 @@ from motorlearn.inference.optimize.shared import (
 from motorlearn.inference.spec import FitSpec
 from motorlearn.models import Model
 from motorlearn.models.wrappers.unit_factor import assumes_factor
-from motorlearn.trials.unit_factor import COMPENSATED, COMPENSATED_RANGE
+from motorlearn.trials.unit_factor import FIELD_RANGE
 
 SPREAD_STARTS, STEPS_OF_GROUP = 3, 20
 WIDE_WANDER = 180.0  # degrees
@@ -221,7 +221,7 @@ class _Group:
         best, people = self.best, self._people_at(self.best.shared)
         space, scales = self._each(best.shared).space, [1 / LEAST_CHANNEL_GAIN]
         if assumes_factor(self.spec.model):
-            scales = [share / COMPENSATED for share in COMPENSATED_RANGE]
+            scales = [1 / size for size in FIELD_RANGE]
 
         def places(scale: float) -> np.ndarray:
             scaled = self.spec.objective(people._replace(observed=people.observed * scale))
