@@ -8,7 +8,7 @@ from motorlearn.conversion.result import Conversion
 from motorlearn.record import Run
 from motorlearn.screening.check import doubts_about
 from motorlearn.trials import Source, measured_response, read
-from motorlearn.trials.curves import MeanCurves
+from motorlearn.trials.curves import MeanCurves, direct_responses
 from motorlearn.trials.design.stated import MIXED
 from motorlearn.trials.design.study_design import StudyDesign
 from motorlearn.trials.drives import first_push, goal
@@ -53,7 +53,9 @@ def carried_columns(table: pd.DataFrame) -> list[str]:
 
 
 def _people(table: pd.DataFrame) -> pd.DataFrame:
-    rows = table.assign(measured=measured_response(table), first_push=first_push(table))
+    measured, direct = measured_response(table), direct_responses(table)
+    measured = measured if direct is None else measured.fillna(direct)
+    rows = table.assign(measured=measured, first_push=first_push(table))
     wanted = {
         "group": ("group", "first"),
         "trials": ("trial", "size"),

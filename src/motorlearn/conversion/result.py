@@ -41,7 +41,7 @@ class Conversion(Result):
     description: Sequence[str] = ()
 
     def findings(self) -> list[str]:
-        carried = [f"Carried along, unused: {listing(self.carried, 15)}."] if self.carried else []
+        carried = [f"Also carried along: {listing(self.carried, 15)}."] if self.carried else []
         doubts = [f"Check {doubt}" for doubt in self.doubts]
         read = [*self._counts(), *self.description, self._gaps(), *carried]
         return [*doubts, *read, *self.run.notes]

@@ -65,9 +65,8 @@ def with_rules_judged(
     )
     lead, found = f"The {what_did} excluded {_removed(table, counts)}", verdicts(result)
     if not again or found.empty:
-        return replace(
-            result, rules_verdict=(f"{lead}; the {what} was not repeated without them.",)
-        )
+        rest = f"the {what} was not repeated with those data put back"
+        return replace(result, rules_verdict=(f"{lead}; {rest}.",))
     try:
         if (plain := without_rules(table)) is None:
             raise InputError(UNKNOWN)
