@@ -135,6 +135,20 @@ def test_marks_by_key_outlast_another_tab_and_a_killed_server(browser, folder, r
     assert not tab.faults + other.faults
 
 
+def test_direct_trials_are_named_by_their_code_and_kept_apart(browser, folder, people):
+    is_told = people["trial"] % 5 == 0
+    told = people.assign(told=1 * is_told, feedback=np.where(is_told, "none", "normal"))
+    told.to_csv(folder.root / "trials.csv", index=False)
+    with serving(folder.root, "trials.csv") as (_, address):
+        tab, role = Tab(browser, address), "Instruction: free, or straight to the target"
+        tab.choose("Another column is the…", role)
+        tab.choose(role, "told")
+        tab.choose("1 means", "straight to the target")
+        means = told[is_told & (told["group"] == "a")].groupby("trial", as_index=False)["response"]
+        assert_curve(tab.series("with the perturbation", "direct trials"), means.mean(), "response")
+        tab.sees("Of 600 trials, 600 are measured")
+
+
 def status(address, path=None, **headers):
     parts = urlsplit(address)
     connection = http.client.HTTPConnection(parts.netloc, timeout=60)

@@ -47,6 +47,7 @@ class Chart:
             }
         ).classes(f"w-full {height}")
         self.axis("x", min="dataMin", max="dataMax", axisLine={"onZero": False})
+        self.axis("x", minInterval=1 if x == "Trial" else 0)
         self.axis("y", axisLine={"show": False}, axisTick={"show": False})
 
     def axis(self, which: str, **settings: Any) -> None:

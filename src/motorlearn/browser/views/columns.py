@@ -24,6 +24,9 @@ CONDITIONS = {
     "feedback": "Kind of feedback",
     "clamp": "Angle of a clamped cursor",
     "clamp_error": "Error that a clamp imposes",
+    "instruction": "Instruction: free, or straight to the target",
+    "aim": "Reported aim",
+    "cue": "Cue",
     "target": "Target's direction (°)",
     "group": "Group",
     "block": "Block",
@@ -32,7 +35,6 @@ CONDITIONS = {
 OF_TRIALS = {"response": "Response, such as the hand's angle", **CONDITIONS} | {
     "time": "Time of the trial's onset",
     "iti": "Time since the last onset",
-    "aim": "Reported aim",
     "reward": "Reward (1 or 0)",
     "excluded": "Excluded (true or false)",
 }
@@ -53,8 +55,24 @@ FACTORS = {
     0.01: "cm to m",
     0.001: "mm or ms",
 }
-KINDS = {kind: kind for kind in FEEDBACK} | {"": "normal, unless a clamp has an angle"}
+# For the columns that hold codes, what a code may mean.
+MEANINGS = {
+    "feedback": {kind: kind for kind in FEEDBACK} | {"": "normal, or any clamp"},
+    "instruction": {"free": "free", "direct": "straight to the target"},
+}
 MOST_CODES, MOST_VALUES = 12, 200
+
+
+def controls_for(message: str, are_samples: bool) -> str:
+    """Messages call the columns by their names in a mapping, which the page does not show."""
+    roles = OF_SAMPLES if are_samples else OF_TRIALS
+    named = [f"'{name}' is “{label}”" for name, label in roles.items() if f"'{name}'" in message]
+    if not named:
+        return ""
+    return (
+        f"Among the controls, {' and '.join(named)}. Once you choose a column there, you can give "
+        "its sign or unit, or say what its codes and empty cells mean."
+    )
 
 
 class Columns:
@@ -119,8 +137,8 @@ class Columns:
     def _add(self, name: str) -> None:
         def chosen(column: str | None) -> None:
             rule: dict[str, Any] | None = {"from": column} if column else None
-            if rule and name == "feedback":
-                rule |= self._first_codes(str(column))
+            if rule and name in MEANINGS:
+                rule |= self._first_codes(name, str(column))
             self.tab.choose("mapping", "columns", name, rule)
             show_rest()
             self.changed()
@@ -128,14 +146,14 @@ class Columns:
         def show_rest() -> None:
             rule = self._rule(name)
             is_used = bool(rule or self._found(name))
-            more.visible = is_used and name not in (*LABELS, "trial", "feedback", "excluded")
+            more.visible = is_used and name not in (*LABELS, *MEANINGS, "trial", "excluded")
             more.props(**{"remove" if rule.keys() - {"from", "scale"} else "add": "outline"})
             with beside.clear():
                 if more.visible:
                     self._factor(name, rule)
             with below.clear():
-                if name == "feedback" and rule.get("from") in self.columns:
-                    self._codes(rule)
+                if name in MEANINGS and rule.get("from") in self.columns:
+                    self._codes(name, rule)
                 elif other := {key: x for key, x in rule.items() if key in ("value", "recode")}:
                     widgets.hint(f"From the study file: {other}")
 
@@ -191,22 +209,25 @@ class Columns:
         more.props["aria-label"] = f"More about {name}"
         return more
 
-    def _first_codes(self, column: str) -> dict[str, Any]:
+    def _first_codes(self, name: str, column: str) -> dict[str, Any]:
         codes = [*codes_of(self.cells.frame[column]).value_counts().index]
-        normal = "" if self._rule("clamp") else "normal"
-        kinds = suggested_recode(sorted(codes[:MOST_CODES], key=natural))
+        commonest = sorted(codes[:MOST_CODES], key=natural)
+        normal, kinds = "free", {old: old if old == "direct" else "?" for old in commonest}
+        if name == "feedback":
+            normal, kinds = "" if self._rule("clamp") else "normal", suggested_recode(commonest)
         recode = {old or "NA": normal if new == "?" else new for old, new in kinds.items()}
         return {"recode": recode} | ({"otherwise": normal} if len(codes) > MOST_CODES else {})
 
-    def _codes(self, rule: dict[str, Any]) -> None:
+    def _codes(self, name: str, rule: dict[str, Any]) -> None:
         def chosen(old: str, new: str) -> None:
-            self._set("feedback", "recode", self._rule("feedback").get("recode", {}) | {old: new})
+            self._set(name, "recode", self._rule(name).get("recode", {}) | {old: new})
 
         known = {code(old): old for old in rule.get("recode", {})}
-        for old, usual in self._first_codes(rule["from"])["recode"].items():
+        for old, usual in self._first_codes(name, rule["from"])["recode"].items():
             key, label = known.get(code(old), old), "An empty cell" if old == "NA" else old
             kind = rule.get("recode", {}).get(key, rule.get("otherwise", usual))
-            widgets.choice(f"{label} means", KINDS, kind, partial(chosen, key)).classes("min-w-40")
+            control = widgets.choice(f"{label} means", MEANINGS[name], kind, partial(chosen, key))
+            control.classes("min-w-40")
 
 
 def condition(cells: Cells, label: str, now: dict[str, Any], changed: Callable[[Any], Any]) -> None:

@@ -24,6 +24,7 @@ KEYS = "Keys: ← → trial, ↑ ↓ person, X exclude the trial, P exclude the 
 KEYS_OF_ONSET = " Set the onset with a click or with , and . and move it there with O."
 REASONS = ["false start", "wrong target", "tracking lost", "blink", "did not follow instructions"]
 DETAILS = ["response", "reaction_time", "latency", "duration", "peak_speed", "gain"]
+UNITS = {"reaction_time": " s", "latency": " s", "duration": " s", "target": "°"}
 # These may tell the group.
 OF_SCHEDULE = ["feedback", "target", "perturbation", "clamp_error", "block"]
 LEAVE_FIELD = "(event) => event.target.blur()"
@@ -185,7 +186,9 @@ class Inspect:
         names = DETAILS + OF_SCHEDULE * (not self.is_blind)
         cells = {name: widgets.cell_text(now[name]) for name in names if name in now}
         facts = ", ".join(
-            f"{name.replace('_', ' ')} {text}" for name, text in cells.items() if text
+            f"{name.replace('_', ' ')} {text}{UNITS.get(name, '')}"
+            for name, text in cells.items()
+            if text
         )
         state = f" Excluded: {now['exclusion_reason'] or 'in the data'}." if now["excluded"] else ""
         self.details.text = printable(f"{self.names[subject]}, trial {self.trial}: {facts}.{state}")
@@ -202,12 +205,12 @@ class Inspect:
             ]
         )
         kept, gone = rows[~rows["excluded"]], rows[rows["excluded"]]
+        # At the edge, so that they do not squeeze the rest.
+        at_edge = gone["response"].fillna(0).clip(kept["response"].min(), kept["response"].max())
         self.person.draw(
             [
                 charts.dots("responses", kept["trial"], kept["response"], COLOURS[0]),
-                charts.dots(
-                    "excluded", gone["trial"], gone["response"].fillna(0), COLOURS[1], 9, "triangle"
-                ),
+                charts.dots("excluded", gone["trial"], at_edge, COLOURS[1], 9, "triangle"),
                 *([] if self.is_blind else [charts.schedule_series(rows)]),
                 charts.dots(
                     "this trial", [self.trial], [now["response"]], "#000000", 12, "diamond"

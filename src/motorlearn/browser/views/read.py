@@ -11,7 +11,7 @@ from nicegui import background_tasks, ui
 from motorlearn.browser.guesses import parts_of
 from motorlearn.browser.reading import Reading
 from motorlearn.browser.views import charts, widgets
-from motorlearn.browser.views.columns import Columns
+from motorlearn.browser.views.columns import Columns, controls_for
 from motorlearn.browser.views.reading_options import ReadingOptions
 from motorlearn.browser.views.tab import Tab
 from motorlearn.browser.views.widgets import LABELS
@@ -39,7 +39,8 @@ TWO_UNITS = (
     "“More” beside the perturbation, so that a perfect response equals the perturbation."
 )
 WILD = (
-    "Responses that lie so far from their neighbours that the curve and the analyses leave them out"
+    "Measured responses that lie so far from their neighbours that the curve and the analyses "
+    "leave them out too"
 )
 FIRST_ROWS = 8
 FEW = 0.2  # a doubt about a larger share of the people is about the table, and not about them
@@ -95,6 +96,7 @@ class Read:
             self.found.clear()
             with self.doubts:
                 widgets.problem(message)
+                widgets.hint(controls_for(message, self.tab.study.get("measure") is not None))
 
     def _describe(self, conversion: Conversion, reading: Reading) -> None:
         with self.doubts:
@@ -118,10 +120,10 @@ class Read:
             if self.tab.folder.has_marks_above:
                 widgets.problem(MARKS_ABOVE)
             lines = conversion.conclusion()
-            if wild := reading.screened["excluded"].sum() - conversion.people["excluded"].sum():
-                widgets.sentences([f"{WILD}: {wild:,}. Inspect shows them as excluded."])
             doubts = {f"Check {doubt}" for doubt in conversion.doubts}
             widgets.sentences(self.tab.folder.shortened(x) for x in lines if x not in doubts)
+            if wild := reading.screened["excluded"].sum() - conversion.people["excluded"].sum():
+                widgets.sentences([f"{WILD}: {wild:,}. Inspect marks them."])
             with widgets.folded("The first person's phases"):
                 widgets.table(conversion.phases, "Phases")
 

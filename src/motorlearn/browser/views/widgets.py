@@ -20,7 +20,7 @@ LABELS = {
     "exclude": "Rules for exclusion",
     "time_unit": "Unit of time",
     "missing_gap": "Unknown gaps (s)",
-    "session_gap": "Gaps between sessions (s)",
+    "session_gap": "Session gaps (s)",
     "response_unit": "Unit of the response",
     "trust_data": "The data are right as they are",
     "join_schedule": "A file with the schedule",
